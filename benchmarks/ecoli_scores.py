@@ -78,7 +78,7 @@ def print_figures(genes, workers):
 
 
 def main():
-    genes = read_names(ROOT / "transnet" / "catalogue" / "ecoli_targets.txt")
+    genes = read_names(ROOT / "scenarios" / "ecoli_targets.txt")
     with contextlib.redirect_stdout(io.StringIO()) as figures:
         print_figures(genes, int(sys.argv[1]) if sys.argv[1:] else 1)
     page = PAGE.read_text("utf-8")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-CATALOGUE = Path(__file__).resolve().parents[1] / "transnet" / "catalogue"
+CATALOGUE = Path(__file__).resolve().parents[1] / "scenarios"
 
 # Well-studied genes, across carbon use, stress, biosynthesis, respiration and motility.
 TARGETS = """

@@ -113,7 +113,7 @@ def catalogue_page() -> str:
         parts.append(f"![What a run of {name} gives](images/catalogue-{name}.png)")
         if "source" in scenario:
             parts += paragraphs(f"Source: {scenario['source']}")
-        parts.append(f"The scenario is [{name}.toml](../transnet/catalogue/{name}.toml).")
+        parts.append(f"The scenario is [{name}.toml](../scenarios/{name}.toml).")
     return "\n\n".join(parts) + "\n"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import hadamard
 
-from transnet.model.experiment import prepare
+from transnet.runs.prepare import prepare
 from transnet.view import style
 from verification.findings import ONE_MODULE_AT_LIMIT, PURSUIT, Check, Findings, evolve, interval, scenario, tidy
 from verification.geometry import Instance

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from transnet.analysis.theory import judge
-from transnet.model.experiment import prepare
+from transnet.runs.prepare import prepare
 from transnet.scenario.source import read_settings
+from transnet.theorems.verdict import judge
 from transnet.view import style
 from verification.findings import (
     EPSILON,

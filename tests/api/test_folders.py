@@ -16,9 +16,9 @@ import pytest
 
 import transnet
 from transnet import TransnetError
-from transnet.api.threads import run_in_threads
 from transnet.results.folder import DATABASE, locked, open_store
 from transnet.results.store import Store
+from transnet.runs.threads import run_in_threads
 from transnet.scenario.source import to_toml
 
 LINEAGES = {
@@ -142,9 +142,9 @@ def test_a_thinned_history_still_replays_every_generation():
 # The command line, saving far more often than it would, so that a short run is cut in many places.
 HASTY = """
 import sys
-from transnet.api import execute
+from transnet.runs import execute
 from transnet.cli import main
-from transnet.engine import clock
+from transnet.evolve import clock
 from transnet.results import store
 execute._SAVE_SECONDS = store._COMMIT_SECONDS = clock._PAUSE_SECONDS = 0.003
 {}

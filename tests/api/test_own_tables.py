@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import transnet
-from transnet.api.result import Result
 from transnet.cli import app
 from transnet.formats.table.frames import write_frame
 from transnet.formats.table.read import read_table
+from transnet.runs.result import Result
 
 HOSTILE = ["#1 hit", "NA", "=1+1", "1-Mar", "007", 'a,"b"', "σ70", "</script>", "# note", "nan", "a;b\tc", "-", "'x"]
 QUICK = {"seed": 1, "replicates": 2, "generations": 15, "folds": 0}

@@ -17,11 +17,12 @@ from sklearn.preprocessing import StandardScaler
 
 import transnet
 from transnet import TransnetError
-from transnet.analysis import folds
 from transnet.analysis.known_edges import chance_of_at_least
-from transnet.api import execute, scores
-from transnet.model.experiment import prepare
+from transnet.heldout import scoring as scores
+from transnet.heldout import splits as folds
 from transnet.results.store import Store
+from transnet.runs import execute
+from transnet.runs.prepare import prepare
 from transnet.scenario.folds import assign_folds
 
 

@@ -95,7 +95,7 @@ def test_a_lost_scheduler_leaves_a_folder_to_resume(tmp_path, monkeypatch):
 
 
 def test_an_unreachable_scheduler_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("transnet.api.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("transnet.comparisons.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(TransnetError, match="No Dask scheduler answers"):

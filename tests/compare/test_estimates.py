@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 import transnet
-from transnet.analysis import estimates
 from transnet.analysis.measures import MEASURES
 from transnet.errors import TransnetError
+from transnet.results import estimates
 from transnet.scenario.schema import MeasureName
 
 

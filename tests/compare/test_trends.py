@@ -3,8 +3,8 @@ import math
 import pytest
 
 import transnet
-from transnet.analysis.comparison.trends import contrast, course
-from transnet.analysis.estimates import Estimate
+from transnet.comparisons.trends import contrast, course
+from transnet.results.estimates import Estimate
 
 BASE = {
     "seed": 1,

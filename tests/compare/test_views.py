@@ -10,9 +10,9 @@ import pytest
 from rich.console import Console
 
 import transnet
-from transnet.api import cells
 from transnet.cli import main
 from transnet.cli.compare import _values
+from transnet.comparisons import local as cells
 from transnet.errors import TransnetError
 from transnet.results.folder import open_store
 

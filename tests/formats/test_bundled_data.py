@@ -2,9 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 
-import transnet
-
-CATALOGUE = Path(transnet.__file__).parent / "catalogue"
+CATALOGUE = Path(__file__).parents[2] / "scenarios"
 
 
 def bundled():

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import transnet
 from transnet import TransnetError
-from transnet.model.experiment import prepare
 from transnet.results.record import settings_of
+from transnet.runs.prepare import prepare
 from transnet.scenario.schema import SECTIONS, Scenario
 from transnet.scenario.source import overridden, read_settings, to_toml
 

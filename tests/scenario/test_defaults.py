@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import transnet
-from transnet.model.experiment import prepare
+from transnet.runs.prepare import prepare
 from transnet.scenario.source import overridden, read_settings
 
 INDEPENDENT, MODULES = {"kind": "independent"}, {"kind": "modules", "smoothness": 0.5}

@@ -14,9 +14,9 @@ from scipy.optimize import lsq_linear
 
 import transnet
 from transnet import TransnetError, sal
-from transnet.analysis.search.data import quantile
 from transnet.cli import main
 from transnet.scenario.source import overridden
+from transnet.searches.data import quantile
 
 SMALL = {
     "seed": 3,
@@ -212,7 +212,7 @@ def test_a_large_scenario_runs_with_what_suits_it():
 
 
 def interrupt_second_replicate(monkeypatch):
-    module = sys.modules["transnet.api.search"]
+    module = sys.modules["transnet.searches.search"]
     race = module.race
 
     def interrupted(experiment, entries, budget, replicate, on_round):

@@ -6,10 +6,10 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from transnet.analysis.search.loss import RoundSample, expected_losses
-from transnet.analysis.search.space import ENCODINGS, Bids, Networks, Slots
 from transnet.model.environment import Environment
 from transnet.sal.space import Space
+from transnet.searches.loss import RoundSample, expected_losses
+from transnet.searches.space import ENCODINGS, Bids, Networks, Slots
 
 
 def points_of(encoding, count, rng):

@@ -6,12 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 import transnet
-from transnet.analysis import coherence
 from transnet.cli import app
 from transnet.model.environment import Environment, Scaling
 from transnet.scenario.problem import Problem
 from transnet.scenario.source import overridden, read_settings
-from transnet.scenario.theorems import theorem_constants
+from transnet.scenario.theorem_constants import theorem_constants
+from transnet.theorems import coherence
 
 
 def problem(n, k, low, delta):

@@ -7,9 +7,9 @@ import pytest
 
 import transnet
 from transnet.analysis.run_data import RunData
+from transnet.comparisons.view import report as comparison_report
 from transnet.scenario.source import overridden, read_settings
 from transnet.view.answer import answer
-from transnet.view.comparison import report as comparison_report
 from transnet.view.report import page
 from transnet.view.report import run as report
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transnet.engine import journal as jn
+from transnet.evolve import journal as jn
 from transnet.results.record import Record
 
 _FAR_FROM_DEFAULT = 4

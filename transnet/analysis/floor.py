@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from transnet.analysis.best_subset import Fit, best_subset
 from transnet.compiled.struct import Floats, Ints
+from transnet.heldout.best_subset import Fit, best_subset
 from transnet.model.environment import Environment
 from transnet.model.genotype import Edges
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import networkx as nx
 import numpy as np
 
-from transnet.analysis.scores import replicate_scores
 from transnet.analysis.structure import modularity
 from transnet.compiled.struct import Floats
-from transnet.engine import journal as jn
+from transnet.evolve import journal as jn
+from transnet.heldout.tables import replicate_scores
 from transnet.model.network import to_graph
 from transnet.scenario.schema import Scenario
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from transnet.engine import journal as jn
-from transnet.engine.population.chronicle import CENSUS, COMMONEST, GENEALOGY
 from transnet.errors import TransnetError
+from transnet.evolve import journal as jn
+from transnet.evolve.population.chronicle import CENSUS, COMMONEST, GENEALOGY
 from transnet.model.mutation import MUTATIONS, NONE
 from transnet.model.network import to_graph
 from transnet.results.record import Record

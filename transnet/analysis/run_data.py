@@ -13,10 +13,10 @@ from transnet.analysis.advice import advice
 from transnet.analysis.knockouts import knockout_losses
 from transnet.analysis.known_edges import known_edges
 from transnet.analysis.measures import MEASURES
-from transnet.analysis.scores import replicate_scores, scores
 from transnet.compiled.struct import Floats
-from transnet.engine import journal as jn
 from transnet.errors import TransnetError
+from transnet.evolve import journal as jn
+from transnet.heldout.tables import replicate_scores, scores
 from transnet.model.genotype import Edges
 from transnet.model.mutation import MUTATIONS
 from transnet.model.network import to_graph

@@ -1,1 +1,1 @@
-"""The public functions, which join the other parts."""
+"""The public functions that choose between a run, a comparison and a search."""

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from transnet.api.comparison import Comparison
-from transnet.api.result import Result
+from transnet.comparisons.result import Comparison
 from transnet.errors import TransnetError
 from transnet.results.folder import open_store
 from transnet.results.store import Store
+from transnet.runs.result import Result
 from transnet.scenario.source import read_settings
 
 
@@ -33,7 +33,7 @@ def load(folder: str | os.PathLike[str]) -> Any:
     if facts := store.get("comparison"):
         return Comparison(store, read_settings(facts["scenario"], folder))
     if store.get("search"):
-        from transnet.api.search import load_search
+        from transnet.searches.search import load_search
 
         return load_search(store, folder)
     return Result(store, read_settings(store.get("run")["scenario"], folder))

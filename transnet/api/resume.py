@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from transnet.api.compare import resume_comparison
-from transnet.api.run import run_into
-from transnet.api.threads import check_workers
-from transnet.engine.kinds import batch_kind
-from transnet.engine.observers import as_watchers
+from transnet.comparisons.compare import resume_comparison
 from transnet.errors import TransnetError
-from transnet.model.experiment import prepare
+from transnet.evolve.kinds import batch_kind
+from transnet.evolve.observers import as_watchers
 from transnet.results.folder import locked, open_store
+from transnet.runs.into import run_into
+from transnet.runs.prepare import prepare
+from transnet.runs.threads import check_workers
 from transnet.scenario.source import Settings, overridden, read_settings, with_plugins
 
 _EXTENSIBLE = ("generations", "replicates")
@@ -71,7 +71,7 @@ def resume(
         if client or scheduler:
             raise TransnetError(f"A cluster runs the cells of a comparison, and {folder} holds a single run.")
         if store.get("search"):
-            from transnet.api.search import resume_search
+            from transnet.searches.search import resume_search
 
             return resume_search(store, folder, bool(overrides or watchers or plugins), progress)
         facts = store.get("run")

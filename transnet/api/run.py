@@ -5,17 +5,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from transnet.api.execute import begin, execute
-from transnet.api.progress import progress_bar
-from transnet.api.result import Result, write_inputs
-from transnet.api.threads import check_workers
-from transnet.engine.kinds import batch_kind
-from transnet.engine.observers import as_watchers
 from transnet.errors import TransnetError
-from transnet.model.experiment import Experiment, prepare
+from transnet.evolve.kinds import batch_kind
+from transnet.evolve.observers import as_watchers
 from transnet.results.folder import new_folder
-from transnet.results.record import settings_of, storable
 from transnet.results.store import Store
+from transnet.runs.into import run_into
+from transnet.runs.prepare import prepare
+from transnet.runs.threads import check_workers
 from transnet.scenario.source import Source, is_comparison, read_settings, with_plugins
 
 
@@ -81,7 +78,7 @@ def run(
     if is_comparison(settings):
         if watchers:
             raise TransnetError("Observers watch a single run, and this scenario is a comparison.")
-        from transnet.api.compare import compare
+        from transnet.comparisons.compare import compare
 
         return compare(settings, workers=workers, out=out, progress=progress)
     experiment = prepare(settings)
@@ -91,25 +88,3 @@ def run(
     folder = Path(out).expanduser()
     with new_folder(folder) as store:
         return run_into(experiment, store, folder, workers, progress, watchers)
-
-
-def run_into(
-    experiment: Experiment,
-    store: Store,
-    folder: Path | None,
-    workers: int,
-    progress: bool,
-    watchers: list[Any],
-) -> Result:
-    """Run or finish an experiment. `folder`, if there is one, holds `store` and is locked."""
-    settings = settings_of(experiment.scenario)
-    if folder:
-        begin(experiment, store)
-        write_inputs(settings, storable(settings), folder)
-        store.commit()
-    with store.finishing(), progress_bar(progress) as report:
-        execute(experiment, store, workers, report, watchers)
-    result = Result(store, settings)
-    if folder:
-        result.publish(folder)
-    return result

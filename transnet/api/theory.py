@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from transnet.analysis.theory import THEOREMS, Verdict, constants_table, judge, stand_ins
-from transnet.api.result import Result
-from transnet.api.run import run_into
-from transnet.api.threads import check_workers
-from transnet.engine.kinds import batch_kind
-from transnet.model.experiment import prepare
+from transnet.evolve.kinds import batch_kind
 from transnet.results.store import Store
+from transnet.runs.into import run_into
+from transnet.runs.prepare import prepare
+from transnet.runs.result import Result
+from transnet.runs.threads import check_workers
 from transnet.scenario.cells import Design, cell_name, cells_of
 from transnet.scenario.source import Source, is_comparison, read_settings
+from transnet.theorems.verdict import THEOREMS, Verdict, constants_table, judge, stand_ins
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +52,7 @@ class Theory:
         return {verdict.theorem: verdict.guarantee for verdict in self.verdicts}
 
     def __rich__(self) -> Any:
-        from transnet.view.theory import theory_summary
+        from transnet.theorems.terminal import theory_summary
 
         return theory_summary(self.title, self.verdicts, self.constants, self.notes, self.result, self.cells)
 

@@ -12,7 +12,7 @@ from transnet.errors import TransnetError, did_you_mean
 from transnet.wording import rounded
 
 if TYPE_CHECKING:
-    from transnet.api.result import Result
+    from transnet.runs.result import Result
 
 PICTURES = (".svg", ".png", ".pdf")
 ReplicateOption = Annotated[

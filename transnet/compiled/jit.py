@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_KERNEL_FOLDERS = ("compiled", "model", "engine")
+_KERNEL_FOLDERS = ("compiled", "model", "evaluate", "evolve")
 
 
 def kernel(function: F) -> F:

@@ -6,7 +6,7 @@ a factor's index, or an intermediate gene numbered after the factors. A move's o
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,11 @@ MUTATIONS = (
 )
 SCALE, ADD, ADJUST, SPLIT, DELETE, NUDGE, MULTIPLY, IDENTICAL, SWAP, FOUNDER, EXTINCT, CUSTOM = range(12)
 NONE = -1
+
+Offspring: TypeAlias = tuple[int, int, float]
+"""A site, a candidate and a step."""
+
+NOBODY = (NONE, NONE, 0.0)
 
 
 class Mutator(Struct):

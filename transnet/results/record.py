@@ -11,8 +11,8 @@ import numpy as np
 
 import transnet
 from transnet.compiled.struct import Floats, Ints
-from transnet.engine import journal as jn
 from transnet.errors import TransnetError
+from transnet.evolve import journal as jn
 from transnet.model.environment import Environment
 from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges

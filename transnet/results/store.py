@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from transnet.compiled.struct import Floats
-from transnet.engine.batch import Checkpoint
-from transnet.engine.journal import State
 from transnet.errors import TransnetError
+from transnet.evolve.batch import Checkpoint
+from transnet.evolve.journal import State
 
 FORMAT = 1
 _APPLICATION_ID = 0x54524E54  # "TRNT"

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from transnet.errors import TransnetError, did_you_mean
 
-FOLDER = Path(__file__).parents[1] / "catalogue"
+_PACKAGE = Path(__file__).parents[1]
+FOLDER = (_PACKAGE if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent) / "scenarios"
+"""Inside the package in a wheel, and beside it in a checkout."""
 
 
 def names() -> list[str]:

@@ -11,7 +11,7 @@ from transnet.errors import TransnetError
 from transnet.scenario.plugins import is_estimated
 from transnet.scenario.problem import Problem
 from transnet.scenario.schema import MAX_OUTPUTS, MAX_WEIGHT, Scenario
-from transnet.scenario.theorems import theorem_constants
+from transnet.scenario.theorem_constants import theorem_constants
 
 # Beyond this many draws, selection on a sample is as good as selection on the expected loss, and slower.
 _AMPLE_SAMPLES = 200_000

@@ -53,3 +53,8 @@ def plugin_conflicts(scenario: Scenario) -> Iterator[str]:
             yield f"The {name} is a plug-in, so [[changes]] cannot replace it."
     if is_estimated(plugins) and scenario.selection.samples == "exact":
         yield 'With these plug-ins the expected loss has no closed form. Give selection.samples a number, not "exact".'
+
+
+def estimate_size(factors: int) -> int:
+    """The draws on which an expected loss with no closed form is estimated."""
+    return min(100_000, max(2_000, 20_000_000 // factors))

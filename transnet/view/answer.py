@@ -6,7 +6,7 @@ import numpy as np
 
 from transnet.analysis.population import contenders
 from transnet.analysis.run_data import RunData
-from transnet.analysis.scores import CAUTION
+from transnet.heldout.tables import CAUTION
 from transnet.view.plot.trajectories import change_times
 from transnet.wording import counted, listed, rounded
 

@@ -2,10 +2,8 @@
 
 from markupsafe import Markup
 
-from transnet.analysis.comparison.data import ComparisonData
 from transnet.analysis.run_data import RunData
 from transnet.view.answer import about, answer, title_of
-from transnet.view.comparison.report import summary_table
 from transnet.view.network.drawing import draw
 from transnet.view.plot.loss import plot_loss
 from transnet.view.report import page
@@ -24,10 +22,3 @@ def run_html(run: RunData) -> str:
     sentences = map(page.paragraph, [*answer(run), *run.advice, *run.notes])
     heading = page.tag("p", page.tag("strong", title_of(run)), Markup("<br>"), page.tag("small", about(run)))
     return str(page.tag("div", heading, *sentences, row.format(page.joined(map(frame.format, pictures)))))
-
-
-def comparison_html(comparison: ComparisonData) -> str:
-    """Return a comparison's answer and a short form of its summary."""
-    heading = page.tag("p", page.tag("strong", comparison.title))
-    table = page.table(summary_table(comparison), "In brackets are 95% confidence intervals.", most=30)
-    return str(page.tag("div", heading, page.paragraph(comparison.answer()), table))

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from transnet.analysis.run_data import RunData
 from transnet.view.answer import about, competition, title_of
-from transnet.view.scores import HEADINGS, score_figures, score_rows, score_sentences
+from transnet.view.held_out import HEADINGS, score_figures, score_rows, score_sentences
 
 _MOST_REGULATORS = 8
 

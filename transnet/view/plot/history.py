@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
-from transnet.engine import journal as jn
+from transnet.evolve import journal as jn
 from transnet.model.mutation import FOUNDER, MUTATIONS
 from transnet.model.response import responses
 from transnet.view import style

@@ -1,6 +1,5 @@
 """The loss over the generations."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from transnet.analysis.comparison.data import ComparisonData
-from transnet.analysis.comparison.labels import short_name
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
-from transnet.engine import journal as jn
-from transnet.errors import TransnetError
+from transnet.evolve import journal as jn
 from transnet.view import style
 from transnet.view.plot.axes import add_legend, generation_axis, mark_changes, plot_axes, root
 from transnet.view.plot.trajectories import Trajectories, first_replicates
-from transnet.wording import clipped
 
 MOST_LINES = 20
-MOST_CELLS = 24
 _DECADES = 12  # Further below the greatest loss there is only rounding error.
 
 
@@ -59,38 +53,6 @@ def plot_loss(run: RunData, ax: Axes | None = None, sample: Trajectories | None 
     ax.set_ylabel("Mean loss of the population" if run.record.scenario.population else "Loss")
     mark_changes(ax, run, last)
     add_legend(ax, handles)
-    return root(ax)
-
-
-def plot_cell_losses(data: ComparisonData, numbers: Sequence[int], ax: Axes | None = None) -> Figure:
-    """Plot the median loss of each of a few cells, with the middle half of its replicates."""
-    if not 1 <= len(numbers) <= MOST_CELLS:
-        raise TransnetError(f"Choose 1 to {MOST_CELLS} cells, not {len(numbers):,}, as in plot_loss(cells=[0, 1]).")
-    runs = {short_name(data, number, data.keys): data.run(number) for number in numbers}
-    ax, curves = plot_axes(ax), {}
-    for name, run in runs.items():
-        replicates = first_replicates(run, 200)
-        generations, losses = Trajectories.of(run, replicates, 400).losses(replicates)
-        curves[name] = generations, np.quantile(losses, [0.25, 0.5, 0.75], axis=0)
-    epsilons = {run.record.scenario.epsilon for run in runs.values()}
-    levels = [epsilon for epsilon in epsilons if epsilon and len(epsilons) == 1]
-    least = loss_axis(ax, np.concatenate([levels, *(bands.ravel() for _, bands in curves.values())]))
-    handles, colours = [], style.PALETTE[:6]
-    for index, (name, (generations, bands)) in enumerate(curves.items()):
-        low, median, high = bands.clip(least)
-        colour, dashes = colours[index % len(colours)], ("-", "--", ":", "-.")[index // len(colours) % 4]
-        handles += ax.plot(generations, median, color=colour, ls=dashes, lw=1.7, label=clipped(name, 70))
-        ax.scatter(generations[-1], median[-1], 16, color=colour)  # apart, or it would hide the legend's dashes
-        ax.fill_between(generations, low, high, color=colour, alpha=0.13, lw=0)
-    for epsilon in levels:
-        add_epsilon(ax, epsilon)
-    lasts, schedules = [int(g[-1]) for g, _ in curves.values()], {run.record.schedule for run in runs.values()}
-    is_early = max(lasts) > 20 * max(min(lasts), 2) or all(settles_early(g, b[1]) for g, b in curves.values())
-    generation_axis(ax, max(lasts), log=is_early and not any(schedule.changes for schedule in schedules))
-    if len(schedules) == 1:
-        mark_changes(ax, next(iter(runs.values())), max(lasts))
-    ax.set_ylabel("Loss (median and middle half)")
-    add_legend(ax, handles, columns=max(1, min(4, 75 // (6 + max(map(len, runs))))))
     return root(ax)
 
 

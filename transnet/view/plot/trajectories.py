@@ -8,7 +8,7 @@ import numpy as np
 
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats, Ints
-from transnet.engine import journal as jn
+from transnet.evolve import journal as jn
 
 MOST_REPLICATES = 1000
 MOST_CHANGES = 500

@@ -8,7 +8,7 @@ import numpy as np
 
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
-from transnet.engine import journal as jn
+from transnet.evolve import journal as jn
 from transnet.model.mutation import MUTATIONS
 from transnet.view.plot.trajectories import Trajectories, spread_out
 

@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from transnet.analysis.run_data import RunData
-from transnet.engine import journal as jn
+from transnet.evolve import journal as jn
 from transnet.results.folder import write_text
 from transnet.scenario.source import to_toml
 from transnet.view.answer import about, answer, title_of
@@ -21,8 +21,8 @@ from transnet.view.plot.outcome import plot_predictions, predictions
 from transnet.view.plot.trajectories import Trajectories, first_replicates
 from transnet.view.report import page
 from transnet.view.report.film import Film, network_size
+from transnet.view.report.held_out_section import scores_section
 from transnet.view.report.player import film_link, player
-from transnet.view.report.scores import scores_section
 from transnet.view.terminal import headline_figures
 
 MOST_FILMS, MOST_FRAMES, FEWEST_FRAMES = 20, 60, 20

@@ -1,1 +1,0 @@
-"""A comparison as tables and in words."""

@@ -1,1 +1,0 @@
-"""Learners that search a scenario's networks, and their results."""

@@ -1,0 +1,1 @@
+"""Comparisons: a scenario run under several settings, with their tables and views."""

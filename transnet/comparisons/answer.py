@@ -1,0 +1,64 @@
+"""What a comparison found, in sentences."""
+
+import math
+from typing import TYPE_CHECKING
+
+from transnet.comparisons.trends import trend
+from transnet.wording import counted
+
+if TYPE_CHECKING:
+    from transnet.comparisons.data import ComparisonData
+
+EVOLVED, FINISHED, FAILED = "evolved", "finished", "failed"
+BEYOND_REACH, EXTINCT, UNSOLVED = "cannot be represented", "went extinct", "did not evolve"
+
+
+def verdicts(data: "ComparisonData") -> list[str]:
+    """For each cell, what became of most of its replicates."""
+
+    def verdict(number: int, row: dict[str, float]) -> str:
+        if number in data.failures:
+            return FAILED
+        if math.isnan(row["success_rate"]):
+            return FINISHED
+        if row["success_rate"] > 0.5:
+            return EVOLVED
+        if row["representable"] < 0.5:
+            return BEYOND_REACH
+        return EXTINCT if row["extinction_rate"] >= 0.5 else UNSOLVED
+
+    return [verdict(number, row) for number, row in enumerate(data.summary.to_dict("records"))]
+
+
+def _outcomes(data: "ComparisonData") -> list[str]:
+    found, count = verdicts(data), len(data.finished)
+    evolved = found.count(EVOLVED)
+    where = "every cell" if evolved == count else f"{evolved:,} of {counted(count, 'cell')}"
+    sentences = [f"In {where}, most replicates reached the goal, a loss of at most epsilon."]
+    if beyond := found.count(BEYOND_REACH):
+        sentences.append(f"In {beyond}, the target cannot be represented: the floor is above epsilon.")
+    if extinct := found.count(EXTINCT):
+        sentences.append(f"In {extinct}, at least half went extinct.")
+    unsolved = data.summary.representable[[verdict == UNSOLVED for verdict in found]]
+    if unsolved.count():
+        sentences.append(f"In {unsolved.count()}, the target can be represented but did not evolve within the budget.")
+    if unknown := len(unsolved) - unsolved.count():
+        sentences.append(f"In {unknown}, the target did not evolve, and whether it can be represented is not known.")
+    return sentences
+
+
+def findings(data: "ComparisonData") -> list[str]:
+    """A paragraph on each of the first two measures, and one on the outcomes if success is the aim."""
+    paragraphs = [trend(data, measure) for measure in data.measures[:2]] if data.finished else []
+    if data.has_epsilon and data.aims_at_success:
+        paragraphs.append(" ".join(_outcomes(data)))
+    return list(filter(None, paragraphs))
+
+
+def caveats(data: "ComparisonData") -> list[str]:
+    sentences = []
+    if data.derived:
+        sentences.append(f"These derived defaults differ between cells too: {', '.join(data.derived)}.")
+    if data.failures:
+        sentences.append(f"{len(data.failures)} of {len(data.cells)} cells failed to run.")
+    return sentences

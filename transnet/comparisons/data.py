@@ -1,0 +1,294 @@
+"""A comparison as tables."""
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from transnet.analysis.measures import MEASURES, offspring_per_generation
+from transnet.analysis.run_data import RunData
+from transnet.comparisons.answer import caveats, findings
+from transnet.comparisons.many_genes import fan_in_needed, merged_network
+from transnet.errors import TransnetError, did_you_mean
+from transnet.heldout.tables import CAUTION, held_out_estimate, how_held_out
+from transnet.results import estimates
+from transnet.results.estimates import Estimate
+from transnet.results.record import Record
+from transnet.results.store import Store
+from transnet.scenario.cells import Label, cell_name, cells_of, column_of, label_of, shown
+from transnet.scenario.source import Settings
+
+_ALWAYS_MEASURED = ("generations", "total_offspring", "loss", "edges", "depth")
+
+
+def cell_store(store: Store, number: int) -> Store:
+    return store.part(f"cell-{number}")
+
+
+class _Digest(NamedTuple):
+    """What the tables need of one cell. It holds no history."""
+
+    replicates: pd.DataFrame
+    figures: dict[str, float]
+    notes: list[str]
+    derived: list[str]
+    settings: dict[str, Any]  # by dotted key, those that could have been derived
+
+
+class ComparisonData:
+    """The tables of a comparison, and each cell's run. Each table is built when it is first asked for.
+
+    Attributes
+    ----------
+    axes
+        The values of each varied key, in the order given; "variant" comes first if there are variants.
+    keys
+        The names of the axes, which are columns of the tables.
+    cells
+        For each cell, its value on each axis. Cell `i` is row `i` of `summary`.
+    settings
+        The scenario, with its `vary`, `variants` and seed.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.facts: dict[str, Any] = store.get("comparison")
+        self.settings: Settings = self.facts["scenario"]
+        self.axes: dict[str, list[Label]] = self.facts["axes"]
+        self.keys = list(self.axes)
+        self.cells = cells_of(self.axes)
+
+    @property
+    def title(self) -> str:
+        return self.settings.get("title") or f"Comparison over {' × '.join(self.keys)}"
+
+    def name(self, number: int) -> str:
+        """A cell in words, such as "network.max_fan_in = 2"."""
+        return cell_name(self.cells[number])
+
+    @functools.cached_property
+    def failures(self) -> dict[int, str]:
+        """Why each cell that failed did so, by its number. Such a cell has no run."""
+        found = ((number, cell_store(self.store, number).get("failure")) for number in range(len(self.cells)))
+        return {number: reason for number, reason in found if reason}
+
+    @property
+    def finished(self) -> list[int]:
+        """The numbers of the cells that have a run."""
+        return [number for number in range(len(self.cells)) if number not in self.failures]
+
+    def number(self, cell: int | str | Mapping[str, Any]) -> int:
+        """The number of the one cell with these values. A text names a variant, or a value of the first key."""
+        if isinstance(cell, int | np.integer) and 0 <= cell < len(self.cells):
+            return int(cell)
+        cell = {self.keys[0]: cell} if isinstance(cell, str) else cell
+        if not isinstance(cell, Mapping):
+            raise TransnetError(
+                f"Name a cell by its values, such as {self.cells[0]}, or by its row of the summary, "
+                f"0 to {len(self.cells) - 1}; not {cell!r}."
+            )
+        wanted = {column_of(key): value for key, value in cell.items()}
+        for key in wanted.keys() - self.axes.keys():
+            hint = did_you_mean(str(key), self.keys) or f" The keys are: {', '.join(self.keys)}."
+            raise TransnetError(f"This comparison does not vary {key!r}.{hint}")
+        number = 0
+        for key, labels in self.axes.items():
+            if key not in wanted and len(labels) > 1:
+                raise TransnetError(f"Several cells fit. Give a value for {key!r} too.")
+            number = number * len(labels) + (self._position(key, wanted[key]) if key in wanted else 0)
+        return number
+
+    def _position(self, key: str, value: Any) -> int:
+        labels, label = self.axes[key], label_of(value)
+        given = self.settings.get("vary", {}).get(key, [])
+        for choices, wanted in ((labels, label), (given, label), (given, value if isinstance(value, dict) else None)):
+            if wanted in choices:
+                return choices.index(cast(Any, wanted))
+        raise TransnetError(f"No cell has {key} = {shown(label)}. The values are: {', '.join(map(shown, labels))}.")
+
+    def run(self, cell: int | str | Mapping[str, Any]) -> RunData:
+        """A cell's run. It is not kept, so reading every cell's history takes the memory of one."""
+        return RunData(Record(self._finished_store(self.number(cell))))
+
+    def _finished_store(self, number: int) -> Store:
+        if number in self.failures:
+            raise TransnetError(f"The cell {self.name(number)} failed: {self.failures[number]}")
+        return cell_store(self.store, number)
+
+    @functools.cached_property
+    def _digests(self) -> dict[int, _Digest]:
+        names = list(dict.fromkeys([*_ALWAYS_MEASURED, *self.settings.get("measures", ())]))
+        return {number: _digest(self.run(number), names) for number in self.finished}
+
+    @functools.cached_property
+    def has_epsilon(self) -> bool:
+        """Whether success means anything: it does not for a measured target without `epsilon`."""
+        return bool(self.summary.success_rate.notna().any())
+
+    @property
+    def aims_at_success(self) -> bool:
+        """Whether replicates stop at epsilon. Where they run on by design, missing it is no fault."""
+        return bool(self.settings.get("stop_at_success", not self.settings.get("changes")))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was done to the input of any cell, such as gaps filled and constant factors left out."""
+        return list(dict.fromkeys(note for digest in self._digests.values() for note in digest.notes))
+
+    @property
+    def measures(self) -> list[str]:
+        """The measures that lead: the scenario's own, or else held-out R², or else generations, or else loss."""
+        usual = ["held_out_r2"] if "held_out_r2" in self.summary else ["generations" if self.has_epsilon else "loss"]
+        return list(dict.fromkeys(self.settings.get("measures") or usual))
+
+    def _key_columns(self, numbers: Any) -> pd.DataFrame:
+        columns = {key: _column([cell[key] for cell in self.cells]) for key in self.keys}
+        return pd.DataFrame(columns).iloc[numbers].reset_index(drop=True)
+
+    @functools.cached_property
+    def replicates(self) -> pd.DataFrame:
+        """The `replicates` of every finished cell, after a column for each varied key."""
+        tables = [digest.replicates for digest in self._digests.values()]
+        keys = self._key_columns(np.repeat(np.array(self.finished, int), [len(table) for table in tables]))
+        return pd.concat([keys, pd.concat(tables, ignore_index=True)], axis=1) if tables else keys
+
+    @functools.cached_property
+    def derived(self) -> dict[str, list[Any]]:
+        """The defaults that were derived and that differ between cells, with each cell's value or None.
+
+        A difference between cells may be due to these, and not to the varied keys alone.
+        """
+        digests, differing = self._digests, {}
+        for key in dict.fromkeys(key for digest in digests.values() for key in digest.derived):
+            values = [
+                digests[number].settings.get(key) if number in digests else None for number in range(len(self.cells))
+            ]
+            labels = [None if value is None else label_of(value) for value in values]
+            if column_of(key) not in self.axes and len(set(labels) - {None}) > 1:
+                differing[column_of(key)] = labels
+        return differing
+
+    @functools.cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each cell. `NAME_low` and `NAME_high` bound a 95% confidence interval of `NAME`.
+
+        `success_rate` is the share of replicates that reached epsilon. `generations` and `total_offspring` are
+        medians until then, and are missing unless most did. `offspring` is per generation. `loss` and `floor` are
+        medians; `representable` is the share of replicates whose floor is at most epsilon. `edges` and `depth`
+        are means. The scenario's `measures` follow, then the `derived` defaults, then any `failure`.
+        """
+        numbers, digests = range(len(self.cells)), self._digests
+        figures = pd.DataFrame([digests[number].figures if number in digests else {} for number in numbers], numbers)
+        if not digests:
+            figures = pd.DataFrame({"replicates": 0, "success_rate": math.nan}, numbers)
+        figures["replicates"] = figures["replicates"].fillna(0).astype(np.int64)
+        extra = {key: _column(values) for key, values in self.derived.items()}
+        if self.failures:
+            extra["failure"] = _column([self.failures.get(number) for number in numbers])
+        figures = figures.drop(columns=self.keys, errors="ignore")
+        return pd.concat([self._key_columns(numbers), figures, pd.DataFrame(extra, numbers)], axis=1)
+
+    def estimates(self, measure: str) -> list[Estimate]:
+        """A measure's value and 95% interval in each cell. It need not be among the scenario's `measures`."""
+        choices = [
+            "success_rate",
+            *MEASURES,
+            *(name.removesuffix("_low") for name in self.summary if name.endswith("_low")),
+        ]
+        if measure not in choices:
+            hint = did_you_mean(str(measure), choices) or f" The measures are: {', '.join(dict.fromkeys(choices))}."
+            raise TransnetError(f"There is no measure {measure!r}.{hint}")
+        columns = _estimate_columns(measure)
+        if columns[1] in self.summary:
+            return [Estimate(*row) for row in self.summary[columns].to_numpy(float).tolist()]
+        numbers = range(len(self.cells))
+        return [Estimate() if number in self.failures else _estimate(self.run(number), measure) for number in numbers]
+
+    @functools.cached_property
+    def fan_in_needed(self) -> pd.DataFrame:
+        """For each measured gene, the smallest `fan_in` within one standard error of its best held-out R².
+
+        `cell` is its row of `summary`. The table is empty unless `network.max_fan_in` is varied, with folds.
+        """
+        return fan_in_needed(self)
+
+    def network(self, where: Mapping[str, Any] | None = None) -> nx.DiGraph:
+        """The genes of a varied `target.column` as one network, which may have cycles.
+
+        Each gene brings its replicate with the least loss, at the fan-in that it needs if that is varied.
+        `where` gives the value of any other varied key, and may fix the fan-in.
+
+        Raises
+        ------
+        TransnetError
+            If `target.column` is not varied, or `where` leaves several cells for a gene.
+        """
+        return merged_network(self, where or {})
+
+    @property
+    def cautions(self) -> list[str]:
+        """How to read the scores of measured targets."""
+        scored = [number for number, digest in self._digests.items() if "r2" in digest.replicates]
+        return [*dict.fromkeys(how_held_out(self.run(number).record) for number in scored), CAUTION] if scored else []
+
+    def answer(self) -> str:
+        """What the comparison found, in a few short paragraphs."""
+        return "\n\n".join([*findings(self), *filter(None, [" ".join([*caveats(self), *self.cautions])])])
+
+
+def _column(labels: list[Any]) -> pd.Series:
+    """Numbers stay numbers beside texts, as in `samples = [100, "exact"]`."""
+    kinds = {type(label) for label in labels if label is not None}
+    return pd.Series(labels, dtype=None if len(kinds) == 1 or kinds == {int, float} else object)
+
+
+def _estimate_columns(name: str) -> list[str]:
+    return [name, f"{name}_low", f"{name}_high"]
+
+
+def _estimate(run: RunData, name: str) -> Estimate:
+    measure, scenario, table = MEASURES[name], run.record.scenario, run.replicates
+    if name == "held_out_r2":
+        return held_out_estimate(run.record)
+    if measure.average != "wait":
+        values = np.asarray(table[name] if name in table else measure.values(run), float)
+        return (estimates.mean if measure.average == "mean" else estimates.median)(values[~np.isnan(values)])
+    if scenario.epsilon is None or (name == "recovery_time" and not scenario.changes):
+        return Estimate()
+    if name == "recovery_time":
+        waits = np.asarray(table[name] if name in table else measure.values(run), float)
+        return estimates.median(np.where(np.isnan(waits), math.inf, waits))
+    # An extinct lineage will never succeed. Censoring it at its death would credit it with the survivors' chances.
+    waits = table["solved_at"].to_numpy()
+    generations = estimates.median(np.where(np.isnan(waits), math.inf, waits), scenario.generations or 0)
+    scale = offspring_per_generation(scenario) if name == "total_offspring" else 1.0
+    return Estimate(*(scale * value for value in generations))
+
+
+def _digest(run: RunData, measures: list[str]) -> _Digest:
+    table, scenario, facts = run.replicates, run.record.scenario, run.record.facts
+    count, floors, epsilon = len(table), table["floor"].to_numpy(), scenario.epsilon
+    solved = int(np.count_nonzero(~np.isnan(table["solved_at"].to_numpy())))
+    success = Estimate() if epsilon is None else estimates.proportion(solved, count)
+    figures: dict[str, float] = {"replicates": count}
+    figures |= zip(_estimate_columns("success_rate"), success, strict=True)
+    figures["extinction_rate"] = np.count_nonzero(table["outcome"].to_numpy() == "extinct") / count
+    figures["offspring"] = offspring_per_generation(scenario)
+    scores = ["held_out_r2"] * bool(scenario.folds) + ["r2"] * ("r2" in table)
+    for name in dict.fromkeys([*scores, *measures]):
+        figures |= zip(_estimate_columns(name), _estimate(run, name), strict=True)
+        if name == "loss":
+            figures["floor"] = float(np.median(floors))
+            is_known = epsilon is not None and not np.isnan(floors).any()
+            figures["representable"] = float(np.mean(floors <= (epsilon or 0))) if is_known else math.nan
+    if facts.get("known"):
+        figures["known"], figures["known_by_chance"] = run.known[["known", "expected"]].sum() / count
+    settings = {}
+    for key in facts["suggested"]:
+        section, _, name = key.rpartition(".")
+        settings[key] = (facts["scenario"][section] if section else facts["scenario"]).get(name)
+    return _Digest(table, figures, run.notes, facts["derived"], settings)

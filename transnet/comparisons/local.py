@@ -1,0 +1,102 @@
+"""Checking the cells of a comparison, and running them on local threads."""
+
+import json
+import math
+import threading
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from transnet.comparisons.data import cell_store
+from transnet.errors import TransnetError
+from transnet.evolve.kinds import batch_kind
+from transnet.model.experiment import Experiment
+from transnet.results.store import Store
+from transnet.runs.execute import Progress, execute
+from transnet.runs.prepare import prepare
+from transnet.runs.threads import run_in_threads
+from transnet.scenario.cells import Design, cell_name, cells_of
+
+_KEPT_BYTES = 2**28
+_BYTES_PER_EXPERIMENT = 2**14
+_BYTES_PER_NAME = 200
+
+
+def _size(experiment: Experiment) -> int:
+    """Roughly what it takes to keep an experiment."""
+    tables = [environment.table for environment in experiment.environments if environment.table is not None]
+    names = experiment.names.factors
+    named = _BYTES_PER_NAME * len(names) if isinstance(names, list) else 0
+    return _BYTES_PER_EXPERIMENT + named + 2 * sum(table.nbytes for table in tables)
+
+
+def _fingerprint(experiment: Experiment) -> int:
+    """Of all that a cell read from files."""
+    tables = [environment.fingerprint() for environment in experiment.environments]
+    read = [tables, asdict(experiment.names), experiment.scenario.network.start, experiment.fold_of, experiment.known]
+    return zlib.crc32(json.dumps(read).encode())
+
+
+class Cells:
+    """The cells of a design, every one checked. Experiments are kept up to a limit, and prepared again past it."""
+
+    def __init__(self, design: Design, workers: int) -> None:
+        self.design = design
+        self.fingerprints: list[int] = []
+        self._kept: dict[int, Experiment] = {}
+        room = _KEPT_BYTES
+        for number in range(len(design)):
+            try:
+                experiment = prepare(design.cell_settings(number))
+                batch_kind(experiment).check(experiment, workers)
+            except TransnetError as error:
+                raise TransnetError(f"In the cell {cell_name(cells_of(design.axes)[number])}: {error}") from None
+            self.fingerprints.append(_fingerprint(experiment))
+            if (room := room - _size(experiment)) >= 0:
+                self._kept[number] = experiment
+
+    def take(self, number: int) -> Experiment:
+        experiment = self._kept.pop(number, None)
+        if experiment is None:
+            experiment = prepare(self.design.cell_settings(number))
+            if _fingerprint(experiment) != self.fingerprints[number]:
+                raise TransnetError("Its input files have changed since the comparison began.")
+        return experiment
+
+
+def note_failure(store: Store, number: int, error: BaseException) -> None:
+    """Record why a cell failed. If the fault was the store's own, this raises it, which ends the comparison."""
+    reason = str(error) if isinstance(error, TransnetError) else f"{type(error).__name__}: {error}"
+    cell_store(store, number).put("failure", reason)
+
+
+def run_on_threads(cells: Cells, numbers: Sequence[int], store: Store, workers: int, progress: Progress | None) -> None:
+    """Run or finish some cells into their parts of `store`."""
+    total, lock = len(cells.design), threading.Lock()
+    shares = dict.fromkeys(numbers, 0.0)
+    done = float(total - len(numbers))
+
+    def advance(number: int, share: float) -> None:
+        nonlocal done
+        with lock:
+            done, shares[number] = done + share - shares[number], share
+        if progress:
+            progress(done / total)
+
+    def run_cell(position: int, cancelled: threading.Event) -> None:
+        number = numbers[position]
+
+        def on_progress(share: float) -> None:
+            if cancelled.is_set():
+                raise KeyboardInterrupt
+            advance(number, share)
+
+        # The last cells split their replicates among the workers that have no cell left to take.
+        threads = math.ceil(workers / (len(numbers) - position))
+        try:
+            execute(cells.take(number), cell_store(store, number), threads, on_progress)
+        except Exception as error:
+            note_failure(store, number, error)
+        advance(number, 1.0)
+
+    run_in_threads(run_cell, len(numbers), workers)

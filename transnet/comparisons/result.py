@@ -1,0 +1,126 @@
+"""The result of a comparison: its tables and cells, with the means to show and to save them."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from transnet.comparisons.data import ComparisonData
+from transnet.results.folder import new_folder, write_csv
+from transnet.results.store import Store
+from transnet.runs.result import Result, write_inputs
+from transnet.scenario.cells import Design
+from transnet.scenario.source import Settings, read_settings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def _environments(settings: Settings) -> Iterator[Settings]:
+    yield settings["environment"]
+    changes = settings.get("changes", [])
+    for change in changes if isinstance(changes, list) else [changes]:
+        yield from [change["environment"]] if "environment" in change else change.get("environments", [])
+
+
+class Comparison(ComparisonData):
+    """What `transnet.compare` returns, and `transnet.load` for a comparison's folder.
+
+    Examples
+    --------
+    >>> import transnet
+    >>> comparison = transnet.compare("lac-operon", {"network.max_fan_in": [3, 4]})
+    >>> len(comparison.summary), len(comparison.replicates)
+    (2, 40)
+    """
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        """`settings` may hold more than the store does: a DataFrame, or plug-ins."""
+        super().__init__(store)
+        self._settings = settings
+
+    @property
+    def scenario(self) -> Settings:
+        """The scenario with its `vary`, `variants` and seed. `transnet.compare(comparison.scenario)` repeats it."""
+        return read_settings(self._settings)
+
+    def result(self, cell: int | str | Mapping[str, Any]) -> Result:
+        """One cell's Result: by its values, as in `{"network.max_fan_in": 2}`, its variant, or its row of `summary`.
+
+        Raises
+        ------
+        TransnetError
+            If no cell fits, several do, or the cell failed.
+        """
+        number = self.number(cell)
+        store = self._finished_store(number)
+        given, filled = Design.of(self._settings).cell_settings(number), store.get("run")["scenario"]
+        for stored, section in zip(_environments(filled), _environments(given), strict=True):
+            if "table" in stored:  # the store only names a DataFrame
+                stored["table"] = section.get("table", given["environment"].get("table"))
+        return Result(store, filled | {"plugins": given.get("plugins")})
+
+    def plot(self, measure: str | list[str] | None = None, *, kind: str | None = None) -> "Figure":
+        """Plot a measure, or several, over the varied keys; by default the scenario's `measures`, else generations.
+
+        One key gives curves or points with 95% intervals, and variants a curve each. Two keys give a heat map,
+        and more a heat map for each combination of the first keys. `kind` picks "lines" or "heatmap" instead.
+
+        Raises
+        ------
+        TransnetError
+            If there is no such measure.
+        """
+        from transnet.comparisons.view.plot import plot_comparison
+
+        return plot_comparison(self, measure, kind)
+
+    def draw(self, cells: Iterable[int | str | Mapping[str, Any]] | None = None) -> "Figure":
+        """Draw side by side the network with the median loss from each of `cells`, named as for `result`.
+
+        By default these are all the cells, or nine evenly spaced ones if there are more than sixteen.
+        """
+        from transnet.comparisons.view.networks import draw_comparison
+
+        cells = [cells] if isinstance(cells, int | str | Mapping) else cells
+        return draw_comparison(self, None if cells is None else [self.number(cell) for cell in cells])
+
+    def plot_loss(
+        self, cells: Iterable[int | str | Mapping[str, Any]] | None = None, *, ax: "Axes | None" = None
+    ) -> "Figure":
+        """Plot the loss over the generations of up to 24 `cells`, by default all: the median and the middle half."""
+        from transnet.comparisons.view.losses import plot_cell_losses
+
+        return plot_cell_losses(self, self.finished if cells is None else list(map(self.number, cells)), ax)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the comparison to a new or empty folder, which `transnet.load` opens. Nothing is overwritten."""
+        folder = Path(folder).expanduser()
+        with new_folder(folder) as store:
+            self.store.copy_to(store)
+            store.commit()
+            write_inputs(self._settings, self.settings, folder)
+            self.publish(folder)
+
+    def publish(self, folder: Path) -> None:
+        """Write the files of a results folder that are for people: tables, figures and the report."""
+        from transnet.comparisons.view.report import publish_comparison
+
+        write_csv(folder / "summary.csv", self.summary)
+        write_csv(folder / "replicates.csv", self.replicates)
+        publish_comparison(self, folder, {"comparison": self.plot(), "network": self.draw()} if self.finished else {})
+
+    def _repr_html_(self) -> str:
+        from transnet.comparisons.view.report import comparison_html
+
+        return comparison_html(self)
+
+    def __rich__(self) -> Any:
+        from transnet.comparisons.view.terminal import comparison_summary
+
+        return comparison_summary(self)
+
+    def __repr__(self) -> str:
+        failed = f", {len(self.failures)} failed" if self.failures else ""
+        return f"<transnet.Comparison of {', '.join(self.keys)}: {len(self.cells)} cells{failed}>"

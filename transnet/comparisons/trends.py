@@ -1,0 +1,126 @@
+"""How a measure differs between the cells of a comparison, in sentences."""
+
+import itertools
+import math
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from transnet.analysis.measures import MEASURES
+from transnet.comparisons.labels import is_numeric, short_keys, short_name, subject_of_measure
+from transnet.results.estimates import Estimate
+from transnet.scenario.cells import VARIANT, Label, shown
+from transnet.wording import listed, rounded
+
+if TYPE_CHECKING:
+    from transnet.comparisons.data import ComparisonData
+
+_MOST_SERIES = 4
+_MOST_CATEGORIES = 5
+
+
+def trend(data: "ComparisonData", measure: str) -> str:
+    """Follow the measure along one key, for each setting of the others; or give its extremes if those are many."""
+    known = {number: cell for number, cell in enumerate(data.estimates(measure)) if not math.isnan(cell.value)}
+    if not known:
+        return ""
+    keys = [key for key in data.keys if len(data.axes[key]) > 1] or data.keys[:1]
+    ordered = [key for key in keys if key != "seed" and is_numeric(data.axes[key])]
+    # A number is followed over the most values; categories are contrasted where they are fewest.
+    along = (max if ordered else min)(ordered or keys, key=lambda key: len(data.axes[key]))
+    series = _series(data, known, along, [key for key in keys if key != along])
+    subject, short = subject_of_measure(measure), short_keys(data)[along]
+    key = short if "_" in short else along  # "size" or "kind" alone would not say of what
+    if len(series) > _MOST_SERIES or (not ordered and len(data.axes[along]) > _MOST_CATEGORIES):
+        least, most = (pick(known, key=lambda number: known[number].value) for pick in (min, max))
+        low, high = (f"{rounded(known[number].value)} ({short_name(data, number, keys)})" for number in (least, most))
+        return f"The {subject} ranges from {low} to {high}{_doubt(known[least], known[most])}."
+    # A cell that failed, or has no epsilon, lacks a time without having missed the goal.
+    all_tried = not data.failures and bool(data.summary.success_rate.notna().all())
+    is_wait = measure in MEASURES and MEASURES[measure].average == "wait" and all_tried
+    sentences: list[str] = []
+    span = ""
+    for name, points in series.items():
+        words = (course if ordered else contrast)(key, points).replace(span, "")  # a range is said once
+        span = _span(key, points) if ordered else ""
+        what = "it" if sentences else f"the {subject}"
+        opening = f"For {name}, {what}" if name else f"The {subject}"
+        sentences.append(f"{opening} {words}{_gaps(key, data.axes[along], points, is_wait)}.")
+    return " ".join(sentences)
+
+
+def _series(
+    data: "ComparisonData", known: dict[int, Estimate], along: str, others: list[str]
+) -> dict[str, dict[Label, Estimate]]:
+    """The estimates along one key, under the name of each setting of the others that has any."""
+    series: dict[str, dict[Label, Estimate]] = defaultdict(dict)
+    for number, cell in enumerate(data.cells):
+        name = short_name(data, number, others)
+        if others in ([VARIANT], ["target.column"]):
+            name = f"the {'variant' if others == [VARIANT] else 'gene'} {shown(cell[others[0]])}"
+        points = series[name]
+        if number in known:
+            points[cell[along]] = known[number]
+    return {name: points for name, points in series.items() if points}
+
+
+def course(key: str, points: dict[Label, Estimate]) -> str:
+    """Such as "falls from 40 to 10 as size goes from 1 to 8". A clear peak or dip on the way is named too."""
+    places = sorted(points, key=float)
+    first, last = points[places[0]], points[places[-1]]
+    if len(places) == 1:
+        return f"is {rounded(first.value)} at {_setting(key, places[0])}"
+    span = _span(key, points)
+    if len({rounded(point.value) for point in points.values()}) == 1:
+        return f"stays at {rounded(first.value)}{span}"
+    ends = f"from {rounded(first.value)} to {rounded(last.value)}{span}"
+    for turn, pick in (("peak", max), ("dip", min)):
+        place = pick(places, key=lambda place: points[place].value)
+        if _differ(points[place], first) and _differ(points[place], last):
+            return f"goes {ends}, with a {turn} of {rounded(points[place].value)} at {_place(place)}"
+    if _differ(first, last):
+        return f"{'rises' if last.value > first.value else 'falls'} {ends}"
+    if math.isnan(first.low) or math.isnan(last.low):
+        return f"goes {ends}{_doubt(first, last)}"
+    return f"shows no clear change ({rounded(first.value)} to {rounded(last.value)}){span}"
+
+
+def contrast(key: str, points: dict[Label, Estimate]) -> str:
+    """Such as "is 12 with mixed and 40 with greedy", the least first."""
+    labels = sorted(points, key=lambda label: points[label].value)
+    names = {label: label if isinstance(label, str) else _setting(key, label) for label in labels}
+    values = listed(f"{rounded(points[label].value)} with {names[label]}" for label in labels)
+    doubt = _doubt(points[labels[0]], points[labels[-1]])
+    close = [f"from {names[a]} to {names[b]}" for a, b in itertools.pairwise(labels) if _doubt(points[a], points[b])]
+    if close and not doubt:
+        doubt = f" (the step{'s' * (len(close) > 1)} {listed(close)} may be chance)"
+    return f"is {values}{doubt}"
+
+
+def _span(key: str, points: dict[Label, Estimate]) -> str:
+    return f" as {key} goes from {_place(min(points, key=float))} to {_place(max(points, key=float))}"
+
+
+def _differ(one: Estimate, other: Estimate) -> bool:
+    return one.high < other.low or other.high < one.low
+
+
+def _doubt(one: Estimate, other: Estimate) -> str:
+    if rounded(one.value) == rounded(other.value) or _differ(one, other):
+        return ""
+    if math.isnan(one.low) or math.isnan(other.low):
+        return " (too few replicates to rule out chance)"
+    return " (which may be chance)"
+
+
+def _gaps(key: str, labels: list[Label], points: dict[Label, Estimate], is_wait: bool) -> str:
+    missing = [_place(label) for label in labels if label not in points]
+    where = f"{'' if key == VARIANT else f'{key} = '}{listed(missing)}"
+    return f"; with {where}, {'half or more never got there' if is_wait else 'it has no value'}" if missing else ""
+
+
+def _place(label: Label) -> str:
+    return f"{label:,}" if type(label) is int else shown(label)
+
+
+def _setting(key: str, label: Label) -> str:
+    return f"{key} = {_place(label)}"

@@ -1,0 +1,75 @@
+"""A typical evolved network from each cell of a comparison, side by side."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+from matplotlib.figure import Figure
+
+from transnet.comparisons.data import ComparisonData
+from transnet.comparisons.labels import short_name
+from transnet.comparisons.view.grid import Grid
+from transnet.comparisons.view.plot import add_title
+from transnet.errors import TransnetError
+from transnet.view import style
+from transnet.view.network.drawing import draw
+from transnet.view.network.layout import layout
+from transnet.wording import clipped, rounded
+
+MOST_NETWORKS = 16
+_PAGE_INCHES = 18.0
+_MARGINS = (70, 40)  # points, around the centres of the outermost genes
+_KEY = "Each is the replicate with the median loss. Arrows activate, bars repress, and width is strength."
+_MARKS = "Green regulators are true, yellow ones spurious, and faint ones missed."
+
+
+def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) -> Figure:
+    """See `Comparison.draw`."""
+    grid, note = Grid.of(data), _KEY
+    across = grid.numbers.shape[-1] if numbers is None and len(grid.keys) > 1 else 0
+    if numbers is None:
+        numbers = range(len(data.cells))
+        if len(numbers) > MOST_NETWORKS:
+            numbers, across = np.linspace(0, len(numbers) - 1, 9).round().astype(int).tolist(), 0
+            note = f"{len(numbers)} of {len(data.cells):,} cells. {note}"
+    if not len(numbers):
+        raise TransnetError("Name at least one cell to draw.")
+    across = across if 0 < across <= 5 else len(numbers) if len(numbers) <= 3 else math.ceil(math.sqrt(len(numbers)))
+    down = math.ceil(len(numbers) / across)
+    runs = {number: data.run(number) for number in numbers if number not in data.failures}
+    graphs = {number: run.network(run.typical_replicate) for number, run in runs.items()}
+    weights = [abs(weight) for graph in graphs.values() for weight in nx.get_edge_attributes(graph, "weight").values()]
+    places = {number: layout(graph) for number, graph in graphs.items()}
+    inches = np.zeros((down * across, 2))
+    for position, number in enumerate(numbers):
+        inches[position] = (np.ptp(list(places.get(number, {}).values()) or [(0, 0)], axis=0) + _MARGINS) / 72
+    width, heights = inches[:, 0].max(), inches[:, 1].reshape(down, across).max(axis=1)
+    scale = min(1.0, _PAGE_INCHES / (across * width), _PAGE_INCHES / heights.sum())
+    width, heights = max(2.6, scale * width), np.maximum(1.0, scale * heights)
+    page = style.new_figure(max(5.5, across * width), heights.sum() + 0.5 * down + 0.9)
+    slots = page.add_gridspec(down, across, height_ratios=heights)
+    for position, number in enumerate(numbers):
+        ax = page.add_subplot(slots[position])
+        name = textwrap.fill(clipped(short_name(data, number, grid.keys), 80), int(width * 13))
+        if number in graphs:
+            run = runs[number]
+            draw(
+                graphs[number],
+                ax=ax,
+                positions=places[number],
+                legend=False,
+                max_weight=max(weights, default=0) or None,
+            )
+            name += f"\nloss {rounded(run.replicates.loss[run.typical_replicate])}"
+        else:
+            ax.set_axis_off()
+            ax.text(0.5, 0.5, "failed", ha="center", color=style.GREY)
+        ax.set_anchor("N")
+        ax.set_title(style.plain(name), fontsize=9, color=style.INK)
+    if any(graph.graph.get("true_regulators") for graph in graphs.values()):
+        note += f" {_MARKS}"
+    page.supxlabel(textwrap.fill(note, int(page.get_figwidth() * 15)), fontsize=8, color=style.GREY)
+    add_title(page, data.title)
+    return page

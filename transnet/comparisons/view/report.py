@@ -1,0 +1,216 @@
+"""The report of a comparison, whose heat maps lead to each cell's networks."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from transnet.comparisons.answer import verdicts
+from transnet.comparisons.data import ComparisonData
+from transnet.comparisons.labels import (
+    average_of_measure,
+    short_keys,
+    short_name,
+    title_of_measure,
+    with_interval,
+)
+from transnet.comparisons.view.grid import Grid, cell_words
+from transnet.comparisons.view.heat import colour_scale
+from transnet.comparisons.view.losses import plot_cell_losses
+from transnet.comparisons.view.many_genes import publish_genes
+from transnet.results.estimates import Estimate
+from transnet.results.folder import write_text
+from transnet.scenario.cells import shown
+from transnet.view.plot.trajectories import Trajectories
+from transnet.view.report import page
+from transnet.view.report.film import Film, network_size
+from transnet.view.report.player import film_link, player
+from transnet.view.report.run import (
+    EDGE_BUDGET,
+    MOST_DRAWN_EDGES,
+    MOST_FRAMES,
+    opening,
+    scenario_section,
+)
+from transnet.wording import GAP, counted, rounded
+
+MOST_CELLS = 2000  # in heat maps and tables
+MOST_FILMED_CELLS = 200
+MOST_CURVES = 8
+_MOST_REPLICATES = 3
+_CAPTIONS = {
+    "comparison": "The cells compared (comparison.svg).",
+    "loss": "Loss over the generations, by cell (loss.svg). A replicate that has stopped counts at its last loss.",
+    "network": "A typical network of each cell (network.svg).",
+}
+
+
+def publish_comparison(data: ComparisonData, folder: Path, drawings: Mapping[str, Figure]) -> None:
+    """Write report.html, the "comparison" and "network" `drawings` as SVG, and loss.svg if there are few cells."""
+    pictures = {name: page.write_picture(drawing, folder / f"{name}.svg") for name, drawing in drawings.items()}
+    films, first_film, left_out = _films(data)
+    measures = _measures(data)
+    if 0 < len(data.finished) <= MOST_CURVES:
+        pictures["loss"] = page.write_picture(plot_cell_losses(data, data.finished), folder / "loss.svg")
+    if data.finished and not _is_dense(data) and drawings["comparison"].findobj(QuadMesh):  # the page has its own
+        del pictures["comparison"]
+    figures = [page.figure(pictures[name], caption) for name, caption in _CAPTIONS.items() if name in pictures]
+    first = first_film[min(first_film, key=data.summary.loss.get)] if films else 0
+    left_some = len(first_film) < len(data.finished)
+    hint = f"Darker is greater. Choose {'an underlined' if left_some else 'a'} cell to see its networks."
+    if len(data.cells) > MOST_CELLS:
+        hint += f" Only the first {MOST_CELLS:,} cells are shown; summary.csv has them all."
+    derived = f" These derived defaults differ between cells: {', '.join(data.derived)}." * bool(data.derived)
+    parts = [
+        page.section(
+            "Cells",
+            measures and page.paragraph(hint, "small"),
+            page.tag("div", *(_heat_map(data, name, first_film) for name in measures), kind="maps"),
+        ),
+        *publish_genes(data, folder),
+        page.section("Networks", *([player(films, "Cell", first), page.paragraph(left_out, "small")] if films else [])),
+        page.section("Figures", *figures),
+        page.section(
+            "Summary",
+            page.table(
+                summary_table(data, first_film),
+                f"In brackets are 95% confidence intervals; summary.csv has more.{derived}",
+                MOST_CELLS,
+            ),
+        ),
+        scenario_section(data.settings, {}),
+    ]
+    failures = [f"{data.name(number)}: {reason}" for number, reason in itertools.islice(data.failures.items(), 5)]
+    lead = [
+        opening(data.settings.get("description"), data.settings.get("source"), [data.answer()]),
+        page.callout(f"{counted(len(data.failures), 'cell')} failed", failures, "advice"),
+        page.callout("Notes on the input", data.run(data.finished[0]).notes if data.finished else [], "notes"),
+    ]
+    sizes = counted(len(data.cells), "cell"), counted(len(data.replicates), "replicate") + " in all"
+    about = " · ".join([*sizes, f"seed {data.settings['seed']}"] if "seed" in data.settings else sizes)
+    write_text(folder / "report.html", page.page(data.title, parts, lead=lead, about=about))
+
+
+def _is_dense(data: ComparisonData) -> bool:
+    """Whether a heat map would be too wide with words in its cells."""
+    shape = Grid.of(data).numbers.shape
+    return len(shape) > 1 and shape[-1] > 10
+
+
+def _measures(data: ComparisonData, *further: str) -> list[str]:
+    names = (
+        ["success_rate"] * (data.has_epsilon and data.aims_at_success) + [*data.measures, *further]
+        if data.finished
+        else []
+    )
+    return list(dict.fromkeys(names))
+
+
+def summary_table(data: ComparisonData, first_film: dict[int, int] | None = None) -> pd.DataFrame:
+    """Return the summary as people read it: a column for each estimate, and a link for each cell with a film."""
+    table: dict[str, list] = {name: [shown(cell[key]) for cell in data.cells] for key, name in short_keys(data).items()}
+    table["outcome"] = [_linked(verdict, number, first_film or {}) for number, verdict in enumerate(verdicts(data))]
+    measures = _measures(data, "loss", "edges")
+    table |= {average_of_measure(name): list(map(_estimate, data.estimates(name))) for name in measures}
+    table |= {
+        key: [None if value is None else _setting(value) for value in values] for key, values in data.derived.items()
+    }
+    return pd.DataFrame(table, dtype=object)
+
+
+def _estimate(estimate: Estimate) -> Markup:
+    value, _, interval = with_interval(estimate).partition(" ")
+    return page.joined([value, page.tag("small", interval)])
+
+
+def _setting(value: object) -> str:
+    return rounded(value) if isinstance(value, float) else shown(value)
+
+
+def _linked(content: str, number: int, first_film: dict[int, int]) -> Markup:
+    return film_link(content, first_film[number]) if number in first_film else page.tag("span", content)
+
+
+def _films(data: ComparisonData) -> tuple[list[Film], dict[int, int], str]:
+    """Return the films, each filmed cell's first, and what was left out. Cells share one budget evenly."""
+    finished = data.finished
+    positions = np.linspace(0, len(finished) - 1, min(len(finished), MOST_FILMED_CELLS)).round().astype(int)
+    films: list[Film] = []
+    first_film, overdraft = {}, 0.0
+    share = EDGE_BUDGET / max(1, len(positions))
+    for number in (finished[position] for position in positions):
+        run = data.run(number)
+        size = network_size(run)
+        # Large networks cost more than their share even as a single frame, and then some cells go without.
+        if size > MOST_DRAWN_EDGES or overdraft > EDGE_BUDGET:
+            overdraft -= share
+            continue
+        overdraft += max(0, size - share)
+        frames = int(share // size)
+        ranked = [run.typical_replicate, run.best_replicate, int(run.replicates.loss.argmax())]
+        replicates = list(dict.fromkeys(ranked))[: int(np.clip(frames // 20, 1, _MOST_REPLICATES))]
+        frames = int(np.clip(frames // len(replicates), 1, MOST_FRAMES if len(positions) <= 60 else 4))
+        sample = Trajectories.of(run, replicates, points=max(30, 5 * frames))
+        first_film[number] = len(films)
+        films += [
+            Film.of(run, replicate, frames, sample, short_name(data, number, data.keys)) for replicate in replicates
+        ]
+    which = "Each cell shows its replicate with the median loss"
+    which += ", then those with the least and the greatest." if len(films) > len(first_film) else "."
+    if len(first_film) < len(finished):
+        which += f" Networks are shown for {len(first_film):,} of {len(finished):,} cells."
+    rest = "The slider skips generations of long histories. The command transnet export writes any other network."
+    return films, first_film, f"{which} {rest}"
+
+
+def _heat_map(data: ComparisonData, measure: str, first_film: dict[int, int]) -> Markup:
+    """The last key runs across, unless it is the only one; the others run down."""
+    estimates, words = data.estimates(measure), cell_words(data, measure)
+    values = np.array([estimate.value for estimate in estimates])
+    shades = np.where(np.isfinite(values), np.ma.filled(colour_scale(measure, values)(values), math.nan), math.nan)
+    keys, short, is_dense = Grid.of(data).keys, short_keys(data), _is_dense(data)
+    across = keys[-1] if len(keys) > 1 else None
+    down, width = [key for key in keys if key != across], len(data.axes[across]) if across else 1
+
+    def box(number: int) -> Markup:
+        (value, remark), shade, look = words[number], shades[number], "background:#f1efe9"
+        content = page.joined([value or GAP] if is_dense else [value, page.tag("small", remark)])
+        if math.isfinite(shade):
+            # The scale skips the middle blues, on which neither black nor white text reads well.
+            is_dark = shade > 0.6
+            colour = to_hex(matplotlib.colormaps["Blues"](0.05 + 0.72 * shade + 0.2 * is_dark))
+            look = f"background:{colour};color:{'#fff' if is_dark else '#000'}"
+        detail = f"{with_interval(estimates[number]) if value else ''} {remark}".strip()
+        return Markup('<td style="{}" title="{}">{}</td>').format(look, detail, _linked(content, number, first_film))
+
+    def heading(content: object, scope: str, span: int = 1) -> Markup:
+        return Markup('<th scope="{}" colspan="{}">{}</th>').format(scope, span, page.text(content))
+
+    top = [page.tag("tr", heading("", "col", len(down)), heading(short[across], "colgroup", width))] if across else []
+    labels = [*map(short.get, down), *(map(shown, data.axes[across]) if across else [""])]
+    top.append(page.tag("tr", *(heading(label, "col") for label in labels)))
+    rows = (
+        page.tag(
+            "tr",
+            *(heading(shown(data.cells[start][key]), "row") for key in down),
+            *map(box, range(start, start + width)),
+        )
+        for start in range(0, min(len(data.cells), MOST_CELLS), width)
+    )
+    grid = page.tag("table", page.tag("thead", *top), page.tag("tbody", *rows), kind="heat" + " dense" * is_dense)
+    return page.tag("div", page.tag("h3", title_of_measure(measure)), page.tag("div", grid, kind="scroll"))
+
+
+def comparison_html(comparison: ComparisonData) -> str:
+    """Return a comparison's answer and a short form of its summary."""
+    heading = page.tag("p", page.tag("strong", comparison.title))
+    table = page.table(summary_table(comparison), "In brackets are 95% confidence intervals.", most=30)
+    return str(page.tag("div", heading, page.paragraph(comparison.answer()), table))

@@ -1,0 +1,1 @@
+"""Linear genes under squared loss: every mutation is a parabola."""

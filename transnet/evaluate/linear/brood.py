@@ -1,0 +1,284 @@
+"""A brood that is never built: each move's effect on the loss, as a parabola in its step.
+
+A mutation changes one gene's level by some signal p, and so the loss by
+leverage x E[p^2] - 2 E[p x demand]. Since p is linear in the step,
+    d(step) = curvature x step^2 - 2 x pull x step + constant.
+"""
+
+import math
+from typing import TypeAlias
+
+from transnet.compiled.jit import inline_kernel, kernel
+from transnet.compiled.random import Stream
+from transnet.compiled.struct import Floats, Ints, Struct
+from transnet.evaluate.linear.expectation import Expectation, add_table_moments, expected_moment, project, table_moment
+from transnet.evaluate.linear.sample import Sample, draw_sample, sample_moment, visit
+from transnet.evaluate.linear.signals import (
+    NO_MODULE,
+    Signals,
+    demand,
+    first_column,
+    first_module,
+    module_of_factor,
+    propagate_back,
+    visitor,
+)
+from transnet.model.genotype import Genotypes
+from transnet.model.mutation import (
+    ADD,
+    DELETE,
+    NONE,
+    SCALE,
+    SPLIT,
+    Mutator,
+    is_lethal,
+    list_sites,
+    make_mutant,
+    origin_of,
+)
+from transnet.model.topology import FACTOR, Topology, trace
+
+Parabola: TypeAlias = tuple[float, float, float]
+
+# Bounds on a column that has not been drawn hold to this many deviations: they fail with chance < 1e-17.
+_DEVIATIONS = 9.0
+_FOURTH_MOMENT = 2.4  # the most for a generated factor
+_UNUSED_GENE = 2**62
+
+
+class Brood(Struct):
+    mutator: Mutator
+    signals: Signals
+    expectation: Expectation
+    sample: Sample  # of size 0 where selection sees the expected loss
+    stream: Stream
+    edge_cost: float
+    depth_cost: float
+    trial: Genotypes  # costs are counted on a mutant that is really built
+    trial_topology: Topology
+
+    horizon: float  # no offspring with a larger change of loss can be chosen
+    parent_loss: float  # as selection sees it
+    least_power: float  # a lower bound on the mean square of an undrawn column
+    # Of each site. For `add` the curvature and the pull depend on the candidate.
+    is_scored: Ints
+    curvature: Floats
+    pull: Floats
+    constant: Floats
+    cost: Floats
+    slack: Floats  # an upper bound on the pull of noise that is independent of the parent
+    widest: Floats  # no new edge of a larger weight stays within the horizon
+    table_pulls: Floats  # scratch, for each factor of a table
+
+
+def new_brood(
+    mutator: Mutator,
+    expectation: Expectation,
+    sample: Sample,
+    stream: Stream,
+    costs: tuple[float, float],
+    trial: Topology,
+) -> Brood:
+    shortfall = _DEVIATIONS * math.sqrt(_FOURTH_MOMENT / sample.size) if sample.size else 0.0
+    if sample.size and expectation.signals.table_rows:
+        shortfall = 1.0  # a table's columns may be 0 in nearly every row
+    return Brood(
+        mutator=mutator,
+        signals=expectation.signals,
+        expectation=expectation,
+        sample=sample,
+        stream=stream,
+        edge_cost=costs[0],
+        depth_cost=costs[1],
+        trial=trial.genotype,
+        trial_topology=trial,
+        table_pulls=expectation.width,
+        least_power=max(0.0, 1.0 - shortfall),
+        **dict.fromkeys(
+            ("is_scored", "curvature", "pull", "constant", "cost", "slack", "widest"), len(mutator.operator)
+        ),
+    )
+
+
+@kernel
+def moment(brood: Brood, left: int, right: int) -> float:
+    """The mean product of two signals, as selection sees it."""
+    if brood.sample.size:
+        return sample_moment(brood.sample, min(left, right), max(left, right))
+    return expected_moment(brood.expectation, min(left, right), max(left, right))
+
+
+@kernel
+def begin_brood(brood: Brood) -> None:
+    """Begin the brood of the expressed parent, in the generation at which `brood.stream` stands."""
+    signals = brood.signals
+    propagate_back(signals)
+    list_sites(brood.mutator, brood.stream)
+    for site in range(brood.mutator.sites):
+        brood.is_scored[site] = False
+    if brood.sample.size:
+        draw_sample(brood.sample, brood.stream.replicate, brood.stream.generation)
+    else:
+        project(brood.expectation, 0, first_column(signals))
+    brood.parent_loss = 0.0
+    for error in range(demand(signals, 0), demand(signals, signals.topology.outputs)):
+        brood.parent_loss += moment(brood, error, error)
+
+
+@kernel
+def _cost_change(brood: Brood, site: int, candidate: int) -> float:
+    if is_lethal(brood.mutator, site, candidate):
+        return math.inf
+    if brood.edge_cost == 0.0 and brood.depth_cost == 0.0:
+        return 0.0
+    parent = brood.mutator.parent
+    make_mutant(brood.mutator, site, candidate, 0.0, _UNUSED_GENE, brood.trial, 0)
+    change = brood.edge_cost * (brood.trial.size[0] - parent.edges)
+    if brood.depth_cost != 0.0:
+        trace(brood.trial_topology, brood.trial, 0)
+        change += brood.depth_cost * (brood.trial_topology.longest_path - parent.longest_path)
+    return change
+
+
+@inline_kernel
+def _bound_additions(brood: Brood, site: int, loss: float, cost: float) -> None:
+    """`loss` is the parent's without the edge that the addition replaces."""
+    parent = brood.mutator.parent
+    leverage = brood.signals.leverage[brood.mutator.gene[site]]
+    if brood.sample.size:
+        # Uniform noise is sub-Gaussian, and what pulls on it has a mean square of at most leverage x loss.
+        brood.slack[site] = _DEVIATIONS * math.sqrt(leverage * loss / brood.sample.size)
+    brood.widest[site] = math.inf
+    if parent.genes == parent.outputs and brood.least_power > 0.0:
+        # By the triangle inequality, with a margin for rounding. An intermediate gene's level may be tiny.
+        allowed = max(brood.parent_loss + brood.horizon - cost, 0.0)
+        brood.widest[site] = 1.001 * (math.sqrt(loss) + math.sqrt(allowed)) / math.sqrt(brood.least_power)
+
+
+@kernel
+def score_site(brood: Brood, site: int) -> None:
+    mutator, signals = brood.mutator, brood.signals
+    operator, gene, edge = mutator.operator[site], mutator.gene[site], mutator.edge[site]
+    curvature = pull = constant = cost = 0.0
+    if operator == SCALE or (edge != NONE and operator != SPLIT):
+        signal = gene if operator == SCALE else signals.edge_signal[edge]
+        curvature = signals.leverage[gene] * moment(brood, signal, signal)
+        pull = moment(brood, demand(signals, gene), signal)
+    if operator == ADD or operator == DELETE or operator == SPLIT:
+        weight = 0.0 if edge == NONE else mutator.parent.genotype.weight[edge]
+        constant = weight * (weight * curvature + 2.0 * pull)  # of losing the edge
+        curvature = pull = 0.0
+        cost = _cost_change(brood, site, 0)  # any factor costs the same
+    if operator == ADD:
+        _bound_additions(brood, site, max(brood.parent_loss + constant, 0.0), cost)
+    brood.curvature[site], brood.pull[site], brood.constant[site] = max(curvature, 0.0), pull, constant
+    brood.cost[site], brood.is_scored[site] = cost, True
+
+
+@inline_kernel
+def site_parabola(brood: Brood, site: int) -> Parabola:
+    """Of a scored site that is no `add`."""
+    return brood.curvature[site], brood.pull[site], brood.constant[site] + brood.cost[site]
+
+
+@kernel
+def _moment_with(brood: Brood, signal: int, regulator: int, factor: int) -> float:
+    if regulator == visitor(brood.signals) and not brood.sample.size:
+        return table_moment(brood.expectation, signal, factor)
+    return moment(brood, signal, regulator)
+
+
+@kernel
+def _pull_on(brood: Brood, site: int, regulator: int, factor: int) -> float:
+    """The pull on a new edge from the signal `regulator`, once the edge that it replaces has gone."""
+    mutator, signals = brood.mutator, brood.signals
+    gene, edge = mutator.gene[site], mutator.edge[site]
+    pull = _moment_with(brood, demand(signals, gene), regulator, factor)
+    if edge != NONE:
+        lost = signals.leverage[gene] * mutator.parent.genotype.weight[edge]
+        pull += lost * _moment_with(brood, signals.edge_signal[edge], regulator, factor)
+    return pull
+
+
+@kernel
+def screen_table(brood: Brood, site: int, horizon: float) -> float:
+    """With the expected loss on a table: fill `table_pulls`, and return the least that can reach `horizon`."""
+    mutator, signals, pulls = brood.mutator, brood.signals, brood.table_pulls
+    gene, edge = mutator.gene[site], mutator.edge[site]
+    for factor in range(signals.factors):
+        pulls[factor] = 0.0
+    add_table_moments(brood.expectation, demand(signals, gene), 1.0, pulls)
+    if edge != NONE:
+        lost = signals.leverage[gene] * mutator.parent.genotype.weight[edge]
+        add_table_moments(brood.expectation, signals.edge_signal[edge], lost, pulls)
+    return 0.999 * math.sqrt(signals.leverage[gene] * max(brood.constant[site] + brood.cost[site] - horizon, 0.0))
+
+
+@inline_kernel
+def is_pooled(brood: Brood, candidate: int) -> bool:
+    """Whether the candidate is a generated factor that neither the parent nor its target reads."""
+    signals = brood.signals
+    return candidate < signals.factors and not signals.table_rows and not signals.column_position[candidate]
+
+
+@kernel
+def pool_parabola(brood: Brood, site: int, module: int, sign: float) -> Parabola:
+    """A lower bound for adding any pooled factor of a module, with a weight of this sign.
+
+    NO_MODULE stands for every module that is not read. With the expected loss the bound is exact.
+    """
+    signals = brood.signals
+    pull = sign * brood.slack[site]
+    if module != NO_MODULE:
+        pull = signals.smoothness * pull + signals.shared * _pull_on(brood, site, first_module(signals) + module, 0)
+    curvature = signals.leverage[brood.mutator.gene[site]] * brood.least_power
+    return curvature, pull, brood.constant[site] + brood.cost[site]
+
+
+@kernel
+def add_parabola(brood: Brood, site: int, candidate: int) -> Parabola:
+    """Of adding a free candidate at a scored site. A pooled factor needs a sample."""
+    signals, cost = brood.signals, brood.cost[site]
+    regulator = origin_of(brood.mutator, candidate)
+    if regulator != FACTOR:
+        cost = _cost_change(brood, site, candidate)
+        if cost == math.inf:
+            return 0.0, 0.0, cost
+    elif signals.column_position[candidate]:
+        regulator = first_column(signals) + signals.column_position[candidate] - 1
+    else:
+        regulator = visitor(signals)
+    if regulator != visitor(signals):
+        power = max(moment(brood, regulator, regulator), 0.0)
+    elif brood.sample.size:
+        visit(brood.sample, candidate)
+        power = moment(brood, regulator, regulator)
+    else:
+        power = 1.0
+    curvature = signals.leverage[brood.mutator.gene[site]] * power
+    return curvature, _pull_on(brood, site, regulator, candidate), brood.constant[site] + cost
+
+
+@inline_kernel
+def at_step(parabola: Parabola, step: float) -> float:
+    return step * (parabola[0] * step - 2.0 * parabola[1]) + parabola[2]
+
+
+@inline_kernel
+def best_step(parabola: Parabola, lowest: float, highest: float) -> float:
+    curvature, pull, _ = parabola
+    vertex = pull / curvature if curvature > 0.0 else math.copysign(math.inf, pull)
+    return min(max(vertex, lowest), highest)
+
+
+@kernel
+def change_of_loss(brood: Brood, site: int, candidate: int, step: float, horizon: float) -> float:
+    """Of one offspring at a scored site. Beyond `horizon` it may be a lower bound, which saves a column."""
+    if candidate == NONE:
+        return at_step(site_parabola(brood, site), step)
+    if is_pooled(brood, candidate):
+        module = module_of_factor(brood.signals, candidate)
+        bound = at_step(pool_parabola(brood, site, module, math.copysign(1.0, step)), step)
+        if bound > horizon or not brood.sample.size:
+            return bound
+    return at_step(add_parabola(brood, site, candidate), step)

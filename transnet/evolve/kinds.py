@@ -1,0 +1,18 @@
+"""Which kind of batch runs an experiment. Each is imported, and so compiled, only when it is needed."""
+
+from transnet.evolve.batch import Batch
+from transnet.model.experiment import Experiment
+
+
+def batch_kind(experiment: Experiment) -> type[Batch]:
+    if experiment.scenario.plugins:
+        from transnet.evolve.general import GeneralBatch
+
+        return GeneralBatch
+    if experiment.scenario.population:
+        from transnet.evolve.population.batch import PopulationBatch
+
+        return PopulationBatch
+    from transnet.evolve.lineage.batch import LineageBatch
+
+    return LineageBatch

@@ -1,0 +1,1 @@
+"""Lineages: one parent, its brood, and one survivor."""

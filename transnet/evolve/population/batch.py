@@ -1,0 +1,183 @@
+"""A batch of populations."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from transnet.compiled.struct import Floats
+from transnet.errors import TransnetError
+from transnet.evaluate.linear.brood import Brood
+from transnet.evaluate.linear.sample import new_sample
+from transnet.evaluate.linear.shared_sample import SharedSample, new_shared_sample
+from transnet.evolve.batch import Batch, BroodHandle
+from transnet.evolve.journal import Journal, Log, State, new_edit_log, new_log
+from transnet.evolve.population import kernel as pk
+from transnet.evolve.population.chronicle import CENSUS, COMMONEST, GENEALOGY, POPULATION_HISTORY, Chronicle
+from transnet.evolve.population.draws import new_urn
+from transnet.evolve.population.nursery import NEEDS_EDGES, NEEDS_SLOTS, NEEDS_WIDTH, ROOM_ENOUGH, Nursery
+from transnet.evolve.population.state import Population, bytes_per_clone, pool, saved_bytes_per_clone, take_out
+from transnet.evolve.workbench import check_memory, new_workbench, starting_capacity
+from transnet.model.experiment import Experiment
+from transnet.model.genotype import Edges, Genotypes, pack, unpack
+from transnet.scenario.schedule import World
+from transnet.scenario.schema import PopulationSection
+
+MAX_MORAN_SIZE = 10**8
+
+_MODELS = {"wright-fisher": pk.advance_wright_fisher, "moran": pk.advance_moran, "tournament": pk.advance_tournament}
+_CLONES_PER_MUTANT = 8  # the room to start with, for each mutant of a generation
+_BATCH_BYTES = 2**22  # a batch that fits the processor's cache runs faster
+_LOG_ROWS = 4096
+_LARGEST_STATE = 10**9  # bytes, which is the most that SQLite keeps in one value
+_FEWER_MUTANTS = "Lower population.size or population.mutation_rate: memory follows their product."
+
+
+def _section(experiment: Experiment) -> PopulationSection:
+    assert experiment.scenario.population
+    return experiment.scenario.population
+
+
+def _starting_room(experiment: Experiment) -> tuple[int, int]:
+    """The clones of one population, and the edges of one clone."""
+    section, rates = _section(experiment), experiment.scenario.mutation.rates or {}
+    width = min(math.ceil(_CLONES_PER_MUTANT * section.size * section.mutation_rate) + 16, 2 * section.size + 1)
+    can_grow = rates.get("add") or rates.get("split")
+    return width, starting_capacity(experiment) if can_grow else len(experiment.founder.edges) + 1
+
+
+class PopulationBatch(Batch):
+    history_columns = POPULATION_HISTORY
+
+    def __init__(self, experiment: Experiment, replicates: list[int], states: Mapping[int, State]) -> None:
+        super().__init__(experiment, replicates, states)
+        section, selection = _section(experiment), experiment.scenario.selection
+        self._advance = _MODELS[section.model]
+        self._nursery = Nursery(
+            size=section.size,
+            strength=section.strength or 0.0,
+            mutation_hazard=-math.log1p(-section.mutation_rate) if section.mutation_rate < 1 else math.inf,
+            edge_cost=selection.edge_cost,
+            depth_cost=selection.depth_cost,
+            can_recur=bool((experiment.scenario.mutation.rates or {}).get("delete")),
+            organisms=section.size if section.model == "moran" else 0,
+        )
+        self._chronicle = Chronicle(
+            journal=self.journal,
+            size=section.size,
+            budget=experiment.generations,
+            genealogy=new_log(len(GENEALOGY), _LOG_ROWS),
+            commonest=new_log(len(COMMONEST), _LOG_ROWS),
+            mutations=Journal(replicate=self.journal.replicate),
+        )
+        self._populations = pk.Populations(nursery=self._nursery, chronicle=self._chronicle)
+        self._targets: dict[int, Genotypes] = {}
+        populations = [
+            Population.from_floats(states[replicate].rest) if replicate in states else self.found(replicate)
+            for replicate in replicates
+        ]
+        shown = [states[replicate].organism if replicate in states else np.empty((0, 3)) for replicate in replicates]
+        width, capacity = _starting_room(experiment)
+        width = max(width, *(population.alive for population in populations))
+        slots = sum(max(width, len(population.table)) for population in populations)
+        capacity = max(capacity, *(population.most_edges for population in populations))
+        self._house(populations, shown, slots, width, capacity)
+
+    @classmethod
+    def check(cls, experiment: Experiment, workers: int) -> None:
+        super().check(experiment, workers)
+        section, copies = _section(experiment), min(workers, experiment.scenario.replicates)
+        if section.model == "moran":
+            if section.size > MAX_MORAN_SIZE:
+                raise TransnetError(
+                    f"A Moran generation is {section.size:,} births, one after another; the limit is "
+                    f'{MAX_MORAN_SIZE:,}. Use model = "wright-fisher", whose cost follows the mutants, not the size.'
+                )
+            check_memory(8.0 * copies * section.size, "A Moran population of this size", "Use fewer workers.")
+        width, capacity = _starting_room(experiment)
+        mutants = section.size * section.mutation_rate
+        what = f"A population with {mutants:,.0f} mutants a generation"
+        saved = width * saved_bytes_per_clone(max(len(experiment.founder.edges), experiment.problem.true_edges))
+        if saved > _LARGEST_STATE:
+            raise TransnetError(f"{what} needs {saved / 1e9:,.1f} GB to save, and the limit is 1 GB. {_FEWER_MUTANTS}")
+        # Each replicate's last population is kept, and fills about half of the room that it started with.
+        needed = copies * (width * bytes_per_clone(capacity) + saved) + experiment.scenario.replicates * saved / 2
+        check_memory(needed, f"{what}, in every replicate,", f"{_FEWER_MUTANTS} Or use fewer replicates.")
+
+    @classmethod
+    def largest_size(cls, experiment: Experiment) -> int:
+        width, capacity = _starting_room(experiment)
+        return min(max(1, _BATCH_BYTES // (width * bytes_per_clone(capacity))), 256)
+
+    def found(self, replicate: int) -> Population:
+        """The population of generation 0."""
+        experiment = self.experiment
+        return Population.founded([experiment.founder.draw(experiment.seed, replicate)], [_section(experiment).size])
+
+    def select(self, brood: BroodHandle, quota: int) -> bool:
+        generation, world = brood.sample
+        if world is not self._fitted_to:
+            self._fit_to(world)
+        reason = self._advance(self._populations, generation, quota)
+        while reason == pk.LOGS_FULL:  # a member is half recorded, so it cannot be left
+            self.drain_logs()
+            reason = self._advance(self._populations, generation, 0)
+        if reason == pk.OUT_OF_ROOM:
+            self._grow()
+        return reason == pk.DONE
+
+    def organisms(self, members: list[int]) -> list[Edges]:
+        return unpack(self._chronicle.shown, members)
+
+    def clones(self, member: int) -> list[tuple[Edges, int]]:
+        return take_out(self._nursery.clones, member).clones()
+
+    def rest_of_state(self, member: int) -> Floats:
+        return take_out(self._nursery.clones, member).to_floats()
+
+    def logs(self) -> dict[str, Log]:
+        chronicle = self._chronicle
+        return super().logs() | {
+            "genealogy": chronicle.genealogy,
+            "clone-edits": chronicle.mutations.edits,
+            "census": chronicle.census,
+            "commonest": chronicle.commonest,
+        }
+
+    def _house(self, populations: list[Population], shown: list[Edges], slots: int, width: int, capacity: int) -> None:
+        what = f"Keeping {slots:,} clones of up to {capacity:,} edges"
+        check_memory(float(slots) * bytes_per_clone(capacity), what, _FEWER_MUTANTS)
+        nursery, chronicle = self._nursery, self._chronicle
+        nursery.clones = chronicle.clones = pool(populations, slots, width, capacity)
+        nursery.urn, nursery.order, nursery.shortage = new_urn(width), np.zeros(width, np.int64), ROOM_ENOUGH
+        nursery.index = np.zeros(6 * width + 2 if nursery.can_recur else 0, np.int64)
+        chronicle.shown, chronicle.scratch = pack(shown, capacity), np.zeros(slots, np.int64)
+        chronicle.census = new_log(len(CENSUS), _LOG_ROWS + width)
+        self.journal.edits, chronicle.mutations.edits = new_edit_log(capacity), new_edit_log(capacity)
+        self._workbenches: dict[int, tuple[Brood, SharedSample]] = {}  # for each environment
+        self._fitted_to: World | None = None
+
+    def _grow(self) -> None:
+        clones, shortage, members = self._nursery.clones, self._nursery.shortage, list(range(len(self.replicates)))
+        self.drain_logs()
+        self._house(
+            [take_out(clones, member) for member in members],
+            self.organisms(members),
+            len(clones.count) * (2 if shortage == NEEDS_SLOTS else 1),
+            clones.width * (2 if shortage == NEEDS_WIDTH else 1),
+            clones.genotypes.capacity * (2 if shortage == NEEDS_EDGES else 1),
+        )
+
+    def _fit_to(self, world: World) -> None:
+        experiment, nursery = self.experiment, self._nursery
+        if world.target not in self._targets:
+            self._targets[world.target] = pack(experiment.target_edges(world.target, self.replicates))
+        if world.environment not in self._workbenches:
+            brood = new_workbench(experiment, world, nursery.clones.genotypes.capacity)
+            self._workbenches[world.environment] = brood, new_shared_sample(brood.sample)
+            # Parabolas give the mutants' expected losses. The nursery adds costs, and scores on the sample.
+            brood.sample, brood.least_power = new_sample(brood.signals, experiment.seed, 0), 1.0
+            brood.edge_cost = brood.depth_cost = 0.0
+        nursery.targets = self._targets[world.target]
+        nursery.brood, nursery.shared = self._workbenches[world.environment]
+        self._chronicle.shape, self._fitted_to = nursery.brood.trial_topology, world

@@ -1,0 +1,158 @@
+"""What is written down about a population: its history, its commonest genotype, and its genealogy.
+
+The genealogy holds only the clones that came to matter, with their ancestors: those that were ever the
+commonest, were fixed, or held a share of `NOTABLE_SHARE` at a census.
+"""
+
+import math
+
+from transnet.compiled.jit import inline_kernel, kernel
+from transnet.compiled.struct import Ints, Struct
+from transnet.evolve.journal import (
+    HISTORY,
+    RUNNING,
+    STATUS,
+    Journal,
+    Log,
+    has_room,
+    latest_row,
+    next_row,
+    note_edits,
+    note_generation,
+    standing_of,
+)
+from transnet.evolve.population.clones import Clones, heir_of_root, living_of, vacate
+from transnet.model.genotype import Genotypes, copy_genotype
+from transnet.model.mutation import IDENTICAL, NONE
+from transnet.model.topology import Topology, trace
+
+POPULATION_HISTORY = (*HISTORY, "best_loss", "commonest_loss", "diversity", "clones", "fixations")
+BEST_LOSS, COMMONEST_LOSS, DIVERSITY, CLONES, FIXATIONS = range(len(HISTORY), len(POPULATION_HISTORY))
+GENEALOGY = ("replicate", "clone", "parent", "generation", "mutation", "loss")
+"""`generation` is that of the clone's birth. Its edits from its parent are logged with `clone` for a generation."""
+CENSUS = ("replicate", "generation", "clone", "count", "is_regular")
+"""A count includes the descendants that are not in the genealogy. A run's last census may be an irregular one."""
+COMMONEST = ("replicate", "generation", "clone")
+"""A row for each generation in which another clone became the commonest."""
+
+NOTABLE_SHARE = 0.01
+_CENSUSES = 256  # the interval between censuses doubles whenever this many intervals have passed
+
+
+class Chronicle(Struct):
+    journal: Journal
+    clones: Clones
+    shape: Topology
+    shown: Genotypes  # of each member: the genotype that the edits have reached
+    size: int
+    budget: int
+    genealogy: Log
+    mutations: Journal  # only for its log of edits
+    census: Log
+    commonest: Log
+    scratch: Ints  # by slot; all 0 between uses
+
+
+@kernel
+def _log_line(chronicle: Chronicle, member: int, slot: int) -> bool:
+    """Enter a clone in the genealogy, after its ancestors. Return False if the logs must be emptied first."""
+    clones, heir = chronicle.clones, chronicle.scratch
+    if clones.is_logged[slot]:
+        return True
+    while clones.parent[slot] != NONE and not clones.is_logged[clones.parent[slot]]:
+        heir[clones.parent[slot]], slot = slot + 1, clones.parent[slot]
+    fits = True
+    while slot != NONE:
+        fits = has_room(chronicle.genealogy, 1) and has_room(chronicle.mutations.edits, 2 * clones.genotypes.capacity)
+        if fits:
+            parent, row = clones.parent[slot], next_row(chronicle.genealogy)
+            row[0], row[1], row[2] = chronicle.journal.replicate[member], clones.identity[slot], NONE
+            row[3], row[4], row[5] = clones.born[slot], clones.mutation[slot], clones.birth_loss[slot]
+            before, place = chronicle.shown, member  # which is empty while the founder is entered
+            if parent != NONE:
+                before, place, row[2] = clones.genotypes, parent, clones.identity[parent]
+            copy_genotype(clones.genotypes, slot, chronicle.shape.genotype, 0)
+            note_edits(chronicle.mutations, member, clones.identity[slot], before, place, chronicle.shape.genotype)
+            clones.is_logged[slot] = True
+        heir[slot], slot = 0, heir[slot] - 1
+    return fits
+
+
+@kernel
+def _summarise(chronicle: Chronicle, member: int) -> float:
+    """Find the commonest clone, fill in the history's further columns, and return the mean loss."""
+    clones, row = chronicle.clones, latest_row(chronicle.journal, member)
+    living, commonest = living_of(clones, member), clones.commonest[member]
+    most, best, organisms, total, squares = clones.count[commonest], math.inf, 0.0, 0.0, 0.0
+    for position in range(clones.alive[member]):
+        slot = living[position]
+        count, loss = float(clones.count[slot]), clones.loss[slot]
+        if clones.count[slot] > most:  # in a tie the incumbent stays
+            commonest, most = slot, clones.count[slot]
+        best = min(best, loss)
+        organisms, total, squares = organisms + count, total + count * loss, squares + count * count
+    clones.commonest[member] = commonest
+    row[BEST_LOSS], row[COMMONEST_LOSS], row[CLONES] = best, clones.loss[commonest], clones.alive[member]
+    row[DIVERSITY] = 1.0 - squares / (organisms * organisms)
+    return max(total / organisms, best)
+
+
+@inline_kernel
+def _is_census_due(record_every: int, generation: int) -> bool:
+    interval = record_every
+    while generation >= _CENSUSES * interval:
+        interval *= 2
+    return generation % interval == 0
+
+
+@kernel
+def _take_census(chronicle: Chronicle, member: int, generation: int, is_regular: bool) -> None:
+    clones, counts, census = chronicle.clones, chronicle.scratch, chronicle.census
+    living, first = living_of(clones, member), census.rows
+    for position in range(clones.alive[member]):
+        slot = living[position]
+        while not clones.is_logged[slot]:
+            slot = clones.parent[slot]
+        if not counts[slot]:
+            row = next_row(census)
+            row[0], row[1], row[2], row[4] = chronicle.journal.replicate[member], generation, slot, is_regular
+        counts[slot] += clones.count[living[position]]
+    for cell in range(first * census.width, census.rows * census.width, census.width):
+        slot = int(census.cells[cell + 2])
+        census.cells[cell + 2], census.cells[cell + 3], counts[slot] = clones.identity[slot], counts[slot], 0
+
+
+@kernel
+def record(chronicle: Chronicle, member: int, generation: int) -> bool:
+    """Write down a generation. If it returns False, empty the logs and call it again."""
+    journal, clones, shape = chronicle.journal, chronicle.clones, chronicle.shape
+    loss = _summarise(chronicle, member)
+    commonest, is_regular = clones.commonest[member], _is_census_due(journal.record_every, generation)
+    fits = _log_line(chronicle, member, commonest)
+    living, notable = living_of(clones, member), max(NOTABLE_SHARE * chronicle.size, 2.0)
+    for position in range(clones.alive[member] if is_regular else 0):
+        if clones.count[living[position]] >= notable:
+            fits &= _log_line(chronicle, member, living[position])
+    fits &= has_room(journal.history, 1) & has_room(journal.edits, 2 * clones.genotypes.capacity)
+    if not (fits & has_room(chronicle.census, clones.alive[member]) & has_room(chronicle.commonest, 1)):
+        return False
+
+    heir = heir_of_root(clones, member)
+    while heir != NONE:
+        clones.children[clones.root[member]] = 0
+        vacate(clones, clones.root[member])
+        clones.root[member], clones.parent[heir] = heir, NONE
+        latest_row(journal, member)[FIXATIONS] += 1
+        heir = heir_of_root(clones, member)
+    trace(shape, clones.genotypes, commonest)
+    mutation = IDENTICAL
+    if clones.shown[member] != clones.identity[commonest]:
+        clones.shown[member], mutation = clones.identity[commonest], clones.mutation[commonest]
+        note_edits(journal, member, generation, chronicle.shown, member, shape.genotype)
+        copy_genotype(shape.genotype, 0, chronicle.shown, member)
+        row = next_row(chronicle.commonest)
+        row[0], row[1], row[2] = journal.replicate[member], generation, clones.identity[commonest]
+    note_generation(journal, member, generation, loss, mutation, shape)
+    if is_regular or generation == chronicle.budget or standing_of(journal, member)[STATUS] != RUNNING:
+        _take_census(chronicle, member, generation, is_regular)
+    return True

@@ -1,0 +1,1 @@
+"""A measured target scored on samples that evolution never saw, beside regressions."""

@@ -1,0 +1,86 @@
+"""R² in sample and on held-out samples, from the errors that a run stored."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from transnet.compiled.struct import Floats
+from transnet.results.estimates import Estimate
+from transnet.results.record import Record
+
+EVOLUTION = "evolution"
+COLUMNS = ["method", "r2", "held_out_r2", "standard_error", "regulators"]
+CAUTION = "A good predictor need not be a regulator: it may share a cause with the gene, or follow it."
+
+
+def fold_part(fold: int) -> str:
+    """The part of a run's store that belongs to a fold, counted from 0."""
+    return f"fold-{fold + 1}"
+
+
+def _fold_sizes(record: Record) -> Floats:
+    return np.bincount(np.array(record.facts.get("fold_of", []), int)).astype(float)
+
+
+def _evolved(record: Record) -> tuple[Floats, Floats]:
+    """Each replicate's row (replicate, error, regulators) in sample, and its errors as replicates x folds."""
+    whole = record.store.rows("errors", 3)
+    parts = [record.store.part(fold_part(fold)) for fold in range(len(_fold_sizes(record)))]
+    return whole, np.column_stack([np.empty((len(whole), 0)), *(part.rows("errors", 3)[:, 1] for part in parts)])
+
+
+def replicate_scores(record: Record) -> dict[str, Floats]:
+    """The columns `r2` and `held_out_r2`; none where no target is measured."""
+    whole, held = _evolved(record)
+    if not len(whole):
+        return {}
+    return {"r2": 1 - whole[:, 1], "held_out_r2": 1 - held.sum(axis=1) if held.size else np.full(len(whole), np.nan)}
+
+
+def pooled(errors: Floats, sizes: Floats) -> tuple[float, float]:
+    """Held-out R² and its standard error, from each fold's part of 1 - R² and its number of samples."""
+    if not len(errors):
+        return np.nan, np.nan
+    shares = sizes / sizes.sum()
+    spread = shares @ (errors / shares - errors.sum()) ** 2
+    return float(1 - errors.sum()), float(np.sqrt(spread / (len(errors) - 1)))
+
+
+def scores(record: Record) -> pd.DataFrame:
+    """A row for each method. Evolution's is the mean over all replicates: none is picked."""
+    (whole, held), sizes = _evolved(record), _fold_sizes(record)
+    rows: list[tuple[Any, ...]] = []
+    if len(whole):
+        rows.append((EVOLUTION, 1 - whole[:, 1].mean(), *pooled(held.mean(axis=0), sizes), whole[:, 2].mean()))
+    folds = [record.store.part(fold_part(fold)).get("baselines") for fold in range(len(sizes))]
+    for method, fit in record.store.get("baselines", {}).items():
+        errors = np.array([fold[method]["error"] for fold in folds], float)
+        error, regulators = np.array([fit["error"], fit["regulators"]], float)
+        rows.append((method, 1 - error, *pooled(errors, sizes), regulators))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def held_out_estimate(record: Record) -> Estimate:
+    """Evolution's held-out R². Its interval is over the folds, which differ far more than replicates do."""
+    from scipy.special import stdtrit
+
+    sizes = _fold_sizes(record)
+    if not len(sizes):
+        return Estimate()
+    value, error = pooled(_evolved(record)[1].mean(axis=0), sizes)
+    reach = float(stdtrit(len(sizes) - 1, 0.975)) * error
+    return Estimate(value, value - reach, min(value + reach, 1.0))
+
+
+def how_held_out(record: Record) -> str:
+    """Say what the held-out scores were tested on."""
+    folds = len(_fold_sizes(record))
+    if not folds:
+        return "R² in sample flatters, and this run has no folds to check it on."
+    if record.scenario.environment.groups:
+        return f"Held out: {folds} folds of whole groups."
+    return (
+        f"Held out: {folds} folds of random samples. Replicated conditions can flatter these scores; "
+        "set environment.groups to hold them out together."
+    )

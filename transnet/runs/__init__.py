@@ -1,0 +1,1 @@
+"""One run: preparing it, executing it, and its result."""

@@ -1,0 +1,159 @@
+"""From settings to an experiment: files read, the model built, defaults filled."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from transnet.errors import TransnetError
+from transnet.evaluate.scorer import Scorer
+from transnet.formats.names import read_names
+from transnet.model.environment import Environment
+from transnet.model.experiment import Experiment
+from transnet.model.founder import Founder, build_founder
+from transnet.model.genotype import as_edges
+from transnet.model.names import Names
+from transnet.model.network import check_limits
+from transnet.model.target import Part, Target, build_target, output_names
+from transnet.scenario.defaults import Defaults, fill_defaults, fill_shapes
+from transnet.scenario.folds import fill_folds
+from transnet.scenario.plugins import is_estimated
+from transnet.scenario.problem import Problem
+from transnet.scenario.schema import MAX_OUTPUTS, EnvironmentSection, Scenario
+from transnet.scenario.source import Settings
+from transnet.scenario.spelling import spell_as_table
+from transnet.scenario.validate import validate
+
+if TYPE_CHECKING:
+    from transnet.model.measurements import Measurements
+
+
+def prepare(settings: Settings) -> Experiment:
+    """Validate `settings` and build their experiment. All bad input is refused here, before any work."""
+    scenario = validate(settings)
+    _own_frames(scenario)
+    first = scenario.environment
+    if isinstance(first.factors, str):
+        first.factors = read_names(first.factors)
+    measured = list(dict.fromkeys(t.column for targets in scenario.all_targets() for t in targets if t.column))
+    measurements = _read_table(first, first.factors, measured, scenario) if first.kind == "table" else None
+    factors = measurements.factors if measurements else first.factors
+    assert isinstance(factors, int | list)
+
+    fill_shapes(scenario, factors if isinstance(factors, int) else len(factors))
+    names = Names(factors, output_names(scenario.target), measured)
+    names.check_distinct()
+    if len(names.outputs) > MAX_OUTPUTS:
+        raise TransnetError(f"The targets have {len(names.outputs):,} outputs; the limit is {MAX_OUTPUTS:,}.")
+    if measurements:
+        spell_as_table(scenario, measurements.factors, names.outputs)
+    founder, names = build_founder(scenario.network, names)
+    environments = [_environment(section, scenario, names, measurements) for section in scenario.all_environments()]
+    if "target" in (scenario.plugins or ()):
+        targets = [Target((Part(scenario.target[0], 0, as_edges([])),), 0)]
+    else:
+        targets = [
+            build_target(sections, scenario.target, position, names)
+            for position, sections in enumerate(scenario.all_targets())
+        ]
+    problem = _problem(environments, targets, names, founder)
+    if is_estimated(scenario.plugins):
+        scorer = Scorer(scenario.plugins or {}, environments[0], len(names.outputs))
+        problem = scorer.sized(problem, targets[0].draw(0, 0, problem.factors))
+    defaults = Defaults(scenario)
+    fill_defaults(defaults, problem, environments[0].norm_bound)
+    fold_of = fill_folds(defaults, measurements)
+    experiment = Experiment(
+        scenario,
+        defaults.derived,
+        defaults.suggested,
+        problem,
+        names,
+        environments,
+        targets,
+        founder,
+        measurements,
+        fold_of,
+        _known(scenario, names),
+    )
+    check_limits(founder.extremes, experiment.limits, "The founder")
+    return experiment
+
+
+def _own_frames(scenario: Scenario) -> None:
+    """Copy DataFrames (lazily), so that a result still saves the table that it ran on after its owner edits it."""
+    sections = [section for section in scenario.all_environments() if hasattr(section.table, "columns")]
+    frames = {id(section.table): section.table for section in sections}
+    copies = {key: frame.copy(deep=False) for key, frame in frames.items()}
+    for section in sections:
+        section.table = copies[id(section.table)]
+
+
+def _known(scenario: Scenario, names: Names) -> dict[str, list[str]]:
+    if not any(section.known for targets in scenario.all_targets() for section in targets):
+        return {}
+    from transnet.formats.network.known_edges import known_regulators
+
+    if any(section.known for targets in scenario.all_targets()[1:] for section in targets):
+        raise TransnetError("target.known belongs to the first [target], not to a change.")
+    if any(section.known and section.rank for section in scenario.target):
+        raise TransnetError("target.known scores one named gene, so it does not go with target.rank.")
+    factors = [names.column(number) for number in range(names.factor_count)]
+    return {
+        str(section.gene): known_regulators(section.known, [section.column or "", str(section.gene)], factors)
+        for section in scenario.target
+        if section.known
+    }
+
+
+def _read_table(section: EnvironmentSection, factors: Any, measured: list[str], scenario: Scenario) -> "Measurements":
+    from transnet.formats.table.read import read_table  # pandas is slow to import
+    from transnet.model.measurements import usable_measurements
+
+    weighted = [name for targets in scenario.all_targets() for target in targets for name in target.weights or ()]
+    table = read_table(
+        section.table,
+        targets=measured,
+        factors=factors,
+        mentioned=weighted,
+        sheet=section.sheet,
+        genes_in=section.genes_in,
+        log2=bool(section.log2),
+        groups=section.groups,
+    )
+    return usable_measurements(table, weighted if section is scenario.environment else factors)
+
+
+def _environment(
+    section: EnvironmentSection, scenario: Scenario, names: Names, first: "Measurements | None"
+) -> Environment:
+    smoothness = section.smoothness or 0.0
+    if section.kind != "table":
+        return Environment(names.factor_count, smoothness, section.modules or 0)
+    if first is None or section is not scenario.environment:
+        first = _read_table(section, list(names.all_factors), names.measured, scenario)
+    return first.environment(smoothness)[0]
+
+
+def _problem(environments: list[Environment], targets: list[Target], names: Names, founder: Founder) -> Problem:
+    # For each target in each environment, a row of sizes for each part.
+    cases = np.array(
+        [[part.sizes(environment) for part in target.parts] for target in targets for environment in environments]
+    )
+    sparsity, edges, low, high, variance = np.moveaxis(cases, 2, 0)
+    if not variance.sum(axis=1).min() > 1e-12 * low.min() ** 2 + 1e-100:
+        raise TransnetError("The target hardly varies: its weights are too small, or its factors cancel each other.")
+    return Problem(
+        factors=names.factor_count,
+        outputs=len(names.outputs),
+        sparsity=int(sparsity.max()),
+        true_edges=int(edges.sum(axis=1).max()),
+        min_weight=float(low.min()),
+        max_weight=float(high.max()),
+        variance=float(variance.sum(axis=1).min()),
+        smoothness=min(environment.smoothness for environment in environments),
+        is_table=any(environment.table is not None for environment in environments),
+        is_measured=bool(names.measured),
+        founder_fan_in=founder.extremes[0],
+        founder_depth=founder.extremes[1],
+        founder_weight=founder.extremes[2],
+    )

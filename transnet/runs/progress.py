@@ -1,0 +1,38 @@
+"""The progress bar, shown only when asked for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from transnet.compiled.jit import on_compile
+from transnet.runs.execute import Progress
+
+
+@contextmanager
+def progress_bar(is_shown: bool, label: str = "Evolving") -> Iterator[Progress | None]:
+    """Give a function that moves a bar on standard error, which also says when kernels are being compiled."""
+    if not is_shown:
+        yield None
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        rich.TextColumn("{task.description}"),
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        rich.TimeElapsedColumn(),
+    )
+    bar = rich.Progress(
+        *columns, console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter)
+    )
+    task = bar.add_task(label, total=1.0)
+    said: list[str] = []
+
+    def say_compiling() -> None:
+        if not said:
+            said.append("Compiling the simulation for this machine. This happens once, and takes about 15 s.")
+            console.print(said[0], highlight=False, soft_wrap=True)
+
+    with bar, on_compile(say_compiling):
+        yield lambda share: bar.update(task, completed=share)

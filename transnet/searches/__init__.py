@@ -1,0 +1,1 @@
+"""Learners that search a scenario's networks, with their tables and views."""

@@ -1,0 +1,130 @@
+"""`transnet.search`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from transnet.errors import TransnetError
+from transnet.evolve.kinds import batch_kind
+from transnet.model.experiment import Experiment
+from transnet.results.folder import new_folder
+from transnet.results.record import settings_of, storable
+from transnet.results.store import Store
+from transnet.runs.execute import begin, execute
+from transnet.runs.progress import progress_bar
+from transnet.runs.result import write_inputs
+from transnet.scenario.source import Settings, Source, read_settings
+from transnet.searches.data import LINEAGE, keep_race
+from transnet.searches.plan import Methods, Plan, make_plan, searchable
+from transnet.searches.race import Entry, race
+from transnet.searches.result import SearchResult
+
+DEFAULT_BUDGET = 10_000
+
+
+def search(
+    scenario: Source,
+    budget: int = DEFAULT_BUDGET,
+    methods: Methods | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    encodings: str | Iterable[str] | None = None,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    progress: bool = False,
+) -> SearchResult:
+    """Let the learners of `transnet.sal` search a scenario's networks, beside its evolving lineage.
+
+    They start from its founder, meet its targets, and score networks as its selection does. Each is judged by
+    the expected loss of the network that it scored best.
+
+    Parameters
+    ----------
+    scenario
+        A name from the catalogue, the path of a TOML file, or a dict. `replicates` defaults to 5.
+    budget
+        The most networks that a learner scores in one replicate. The lineage has the scenario's `generations`.
+    methods
+        Names from `transnet.sal.METHODS` and your own `Learner` subclasses, or a dict of them by the name to
+        show. By default, all that suit the number of factors.
+    out
+        A new or empty folder. Each replicate is saved there as it ends, and `transnet.resume` can finish the rest.
+    encodings
+        "slots", "bids" or both: how a network is written as a point. By default both, up to 1,000 bids.
+    options
+        The `options` of `transnet.sal.Search` for some methods, by name.
+    progress
+        Whether to show a progress bar.
+
+    Raises
+    ------
+    TransnetError
+        For bad input, and for layers, populations, changes, comparisons and plug-ins, before any work starts.
+
+    Examples
+    --------
+    >>> import transnet
+    >>> result = transnet.search("lac-operon", methods=["uniform", "ga"], encodings="slots")
+    >>> result.summary.method.tolist()
+    ['ga', 'lineage', 'uniform']
+    """
+    experiment = searchable(read_settings(scenario))
+    batch_kind(experiment).check(experiment, 1)
+    plan = make_plan(experiment, budget, methods, encodings, options or {})
+    if out is None:
+        return _search_into(experiment, plan, Store.create(), None, progress)
+    folder = Path(out).expanduser()
+    with new_folder(folder) as store:
+        return _search_into(experiment, plan, store, folder, progress)
+
+
+def _stored_settings(store: Store, folder: Path) -> Settings:
+    return read_settings(store.part(LINEAGE).get("run")["scenario"], folder)
+
+
+def load_search(store: Store, folder: Path) -> SearchResult:
+    return SearchResult(store, _stored_settings(store, folder))
+
+
+def resume_search(store: Store, folder: Path, is_changed: bool, progress: bool) -> SearchResult:
+    """Finish the search in a locked folder."""
+    facts = store.get("search")
+    if is_changed:
+        raise TransnetError(f"{folder} holds a search, which can be finished but not changed. Start a new search.")
+    experiment = searchable(_stored_settings(store, folder))
+    is_searched = store.get("searched", 0) == experiment.scenario.replicates
+    if not is_searched and any("method" not in entry for entry in facts["entries"]):
+        raise TransnetError(
+            f"The search in {folder} used learners or options written in Python, which a folder does not keep. "
+            "Call transnet.search again, with a new folder."
+        )
+    plan = Plan([] if is_searched else [Entry(**entry) for entry in facts["entries"]], facts["budget"], facts["notes"])
+    return _search_into(experiment, plan, store, folder, progress)
+
+
+def _search_into(experiment: Experiment, plan: Plan, store: Store, folder: Path | None, progress: bool) -> SearchResult:
+    settings, count = settings_of(experiment.scenario), experiment.scenario.replicates
+    begin(experiment, store.part(LINEAGE))
+    if store.get("search") is None:
+        store.put("search", plan.facts())
+    store.put("complete", False)
+    store.commit()
+    if folder:
+        write_inputs(settings, storable(settings), folder)
+    with store.finishing():
+        with progress_bar(progress) as report:
+            execute(experiment, store.part(LINEAGE), progress=report)
+        with progress_bar(progress, "Searching") as report:
+
+            def on_round(share: float) -> None:
+                if report:
+                    report((replicate + share) / count)
+
+            for replicate in range(store.get("searched", 0), count):
+                store.commit()
+                keep_race(store, replicate, race(experiment, plan.entries, plan.budget, replicate, on_round))
+        store.put("complete", True)
+    result = SearchResult(store, settings)
+    if folder:
+        result.publish(folder)
+    return result

@@ -1,0 +1,1 @@
+"""A scenario held against Angelino & Kanade's two theorems."""
