@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,29 +8,42 @@ import pytest
 import transnet
 
 CALLER = """
-from transnet.compiled.jit import entry_point
-from transnet.model.probe_callee import answer
+from probe_callee import answer
+from transnet.compiled.calls import entry_point, on_compile
 
 @entry_point
-def ask():
+def ask() -> int:
     return answer()
 
-print(ask(), sum(ask.stats.cache_hits.values()))
+compiled = []
+with on_compile(lambda: compiled.append(1)):
+    print(ask(), len(compiled))
 """
 
 
+def ask(folder, value, cache, **variables):
+    callee = f"from transnet.compiled.jit import kernel\nVALUE = {value}\n@kernel\ndef answer():\n    return VALUE\n"
+    (folder / "probe_callee.py").write_text(callee)
+    (folder / "probe.py").write_text(CALLER)
+    root = str(Path(transnet.__file__).parents[1])
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": root, **variables}
+    return subprocess.check_output([sys.executable, "-B", "probe.py"], cwd=folder, env=environment, text=True).split()
+
+
 def test_a_change_to_a_kernel_in_another_file_is_compiled_afresh(tmp_path):
-    package = tmp_path / "transnet"
-    shutil.copytree(Path(transnet.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__", "catalogue"))
-    (package / "evolve" / "probe.py").write_text(CALLER)
+    answers = [ask(tmp_path, value, tmp_path / "cache") for value in (1, 1, 2)]
+    assert answers == [["1", "1"], ["1", "0"], ["2", "1"]]
 
-    def ask(value):
-        callee = f"from transnet.compiled.jit import kernel\n@kernel\ndef answer():\n    return {value}\n"
-        (package / "model" / "probe_callee.py").write_text(callee)
-        command = [sys.executable, "-B", "-c", "import transnet.evolve.probe"]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.split()
 
-    assert [ask(1), ask(1), ask(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+def test_two_kinds_of_processor_keep_their_own_code_in_one_cache(tmp_path):
+    assert ask(tmp_path, 1, tmp_path / "cache") == ["1", "1"]
+    assert ask(tmp_path, 1, tmp_path / "cache", NUMBA_CPU_NAME="generic") == ["1", "1"]
+    assert len(list((tmp_path / "cache" / "transnet").iterdir())) == 2
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
+    (tmp_path / "file").touch()
+    assert ask(tmp_path, 3, tmp_path / "file" / "cache") == ["3", "1"]
 
 
 @pytest.mark.slow

@@ -1,62 +1,84 @@
-"""Decorators for kernels, and a cache that notices a change in any of them."""
+"""Kernels: Python functions that are compiled into the entry points that call them.
+
+numba would optimise each function and make machine code of it, then do both again inside every caller, which
+is two thirds of a first run. Here a kernel is only translated, and LLVM sees it once, inside an entry point.
+"""
 
 import functools
-import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numba
-from numba.core import event
-from numba.extending import register_jitable
+from numba import types
+from numba.core import compiler, config
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_KERNEL_FOLDERS = ("compiled", "model", "evaluate", "evolve")
+KERNELS: set[Callable[..., Any]] = set()
+
+
+class _Unoptimised(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self.codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def translate(function: Callable[..., Any], arguments: tuple, returned: Any = None, **options: Any) -> Any:
+    """numba's result for a function. Without a `library` among the options it gets no machine code."""
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    library = options.pop("library", None) or _Unoptimised(target.codegen(), function.__qualname__)
+    flags = compiler.Flags()
+    flags.nrt = bool(config.BOUNDSCHECK)  # kernels allocate nothing, but checked ones pass real arrays
+    settings = {"error_model": "numpy", "no_compile": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    for name, value in (settings | options).items():
+        setattr(flags, name, value)
+    with global_compiler_lock:
+        return compiler.compile_extra(typing, target, function, arguments, returned, flags, {}, library=library)
+
+
+def declare(function: Callable[..., Any], signature_for: Callable[..., Any]) -> None:
+    """Tell numba's type inference what a call of `function` returns, given the types of its arguments."""
+
+    class Template(AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: tuple, _: dict) -> Any:
+            return signature_for(*arguments)
+
+    infer_global(function, types.Function(Template))
+    KERNELS.add(function)
+
+
+def _register(function: F, **options: Any) -> F:
+    @functools.cache
+    def translated(*arguments: types.Type) -> Any:
+        return translate(function, arguments, **options)
+
+    declare(function, lambda *arguments: translated(*map(types.unliteral, arguments)).signature)
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = translated(*signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, arguments)
+
+    return function
 
 
 def kernel(function: F) -> F:
-    """Compile `function` into the entry points that call it."""
-    return register_jitable(**_OPTIONS)(function)
+    """Let entry points, and other kernels, call `function`. Its arguments are given by position."""
+    return _register(function)
 
 
 def inline_kernel(function: F) -> F:
-    """A kernel for inner loops, where a call would cost as much as the work.
-
-    It should call only small kernels: numba compiles a kernel once for each kind of caller.
-    """
-    return register_jitable(**_OPTIONS, forceinline=True)(function)
-
-
-@functools.cache
-def _sources_digest() -> str:
-    package = Path(__file__).parents[1]
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for folder in _KERNEL_FOLDERS:
-        for source in sorted((package / folder).rglob("*.py")):
-            digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-def entry_point(function: F) -> F:
-    """A kernel that Python calls. It releases the GIL and is cached on disk."""
-    # numba checks only the caller's file. Its cache is named after the function, so the name does the rest.
-    function.__qualname__ += f"_{_sources_digest()}"
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-
-
-@contextmanager
-def on_compile(started: Callable[[], None]) -> Iterator[None]:
-    """Call `started` whenever a kernel is not in the cache and must be compiled."""
-
-    class Listener(event.Listener):
-        def on_start(self, _: event.Event) -> None:
-            started()
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
-        yield
+    """A kernel for inner loops, where a call would cost as much as the work."""
+    return _register(function, forceinline=True)

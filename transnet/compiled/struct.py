@@ -5,6 +5,7 @@ records count references on every call, which takes longer than scoring an offsp
 With NUMBA_BOUNDSCHECK=1 the arrays keep their lengths and every index is checked.
 """
 
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias, get_type_hints
 
 import numba
@@ -12,19 +13,22 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
-    intrinsic,
+    lower_builtin,
+    lower_cast,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
-    overload,
     register_model,
     unbox,
 )
 from numpy.typing import NDArray
+
+from transnet.compiled.jit import declare
 
 Ints: TypeAlias = NDArray[np.int64]
 Shorts: TypeAlias = NDArray[np.int16]
@@ -39,15 +43,20 @@ _CACHE_LINE = 64
 class StructType(types.Type):
     """numba's type for a `Struct`. A field takes two words: its value or address, then its length."""
 
-    def __init__(self, name: str, fields: dict[str, types.Type]) -> None:
-        self.fields = fields
-        super().__init__(name)
+    def __init__(self, owner: type, fields: dict[str, types.Type]) -> None:
+        self.owner, self.fields = owner, fields
+        self.layout = [(name, getattr(kind, "layout", kind)) for name, kind in fields.items()]
+        super().__init__(f"{owner.__module__}.{owner.__name__}")
+
+    def can_convert_to(self, _: Any, other: types.Type) -> Conversion | None:
+        return Conversion.safe if isinstance(other, StructType) and issubclass(self.owner, other.owner) else None
 
 
 class Struct:
     """Subclass and annotate fields as int, float, one of the array types, or another Struct.
 
-    Numbers start at 0. Arrays start empty unless given, or given as a length to allocate.
+    Numbers start at 0. Arrays start empty unless given, or given as a length to allocate. A subclass's
+    fields follow those of its base, so it can stand in for the base.
     """
 
     _numba_type_: ClassVar[StructType]
@@ -56,13 +65,13 @@ class Struct:
     def __init_subclass__(cls) -> None:
         hints = {name: hint for name, hint in get_type_hints(cls).items() if not name.startswith("_")}
         cls._layout = {name: (2 * i, _ELEMENTS.get(hint, hint)) for i, (name, hint) in enumerate(hints.items())}
-        fields = {name: _field_type(kind) for name, (_, kind) in cls._layout.items()}
-        cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__name__}", fields)
+        fields = {name: field_type(kind) for name, (_, kind) in cls._layout.items()}
+        cls._numba_type_ = StructType(cls, fields)
 
     def __init__(self, **fields: Any) -> None:
         words = np.zeros(2 * len(self._layout), np.int64)
         views = {int: words.data, float: words.view(np.float64).data}
-        self.__dict__.update(_views=views, _address=words.ctypes.data)
+        self.__dict__.update(_views=views, _as_parameter_=words.ctypes.data)  # the address, as ctypes names it
         for name, value in fields.items():
             setattr(self, name, value)
 
@@ -76,7 +85,7 @@ class Struct:
             value = np.zeros(value, kind) if isinstance(value, int) else np.ascontiguousarray(value, kind)
             words[word], words[word + 1] = value.ctypes.data, value.size
         else:
-            words[word] = value._address
+            words[word] = value._as_parameter_
         self.__dict__[name] = value  # keeps the memory alive
 
     def __getattr__(self, name: str) -> Any:
@@ -96,7 +105,7 @@ def aligned(length: int, dtype: type[np.generic]) -> Any:
     return raw[start : start + length]
 
 
-def _field_type(kind: Any) -> types.Type:
+def field_type(kind: Any) -> types.Type:
     if isinstance(kind, str):
         element = getattr(types, kind)
         return types.Array(element, 1, "C") if numba.config.BOUNDSCHECK else types.CPointer(element)
@@ -108,10 +117,15 @@ register_model(StructType)(models.OpaqueModel)
 
 @unbox(StructType)
 def _unbox(struct_type: StructType, instance: Any, c: Any) -> NativeValue:
-    address = c.pyapi.object_getattr_string(instance, "_address")
+    address = c.pyapi.object_getattr_string(instance, "_as_parameter_")
     pointer = c.pyapi.long_as_voidptr(address)
     c.pyapi.decref(address)
     return NativeValue(pointer)
+
+
+@lower_cast(StructType, StructType)
+def _as_base(context: Any, builder: Any, derived: StructType, base: StructType, struct: Any) -> Any:
+    return struct
 
 
 @infer_getattr
@@ -136,8 +150,12 @@ def _load(context: Any, builder: Any, struct_type: StructType, struct: Any, name
     element = context.get_value_type(field.dtype)
     data = builder.load(_word(builder, struct_type, struct, name, element.as_pointer()))
     length = builder.load(_word(builder, struct_type, struct, name, _WORD, offset=1))
-    size = _WORD(context.get_abi_sizeof(element))
-    array = context.make_array(field)(context, builder)
+    return _array(context, builder, field, data, length)
+
+
+def _array(context: Any, builder: Any, kind: types.Array, data: Any, length: Any) -> Any:
+    size = _WORD(context.get_abi_sizeof(context.get_value_type(kind.dtype)))
+    array = context.make_array(kind)(context, builder)
     context.populate_array(array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
     return array._getvalue()
 
@@ -156,16 +174,10 @@ def data_pointer(context: Any, builder: Any, array_type: types.Type, array: Any,
     return builder.bitcast(array, element.as_pointer())
 
 
-@intrinsic
-def _move(_: Any, target: types.Type, source: types.Type, count: types.Integer) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointers = [
-            data_pointer(context, builder, kind, arguments[i], _WORD) for i, kind in enumerate((target, source))
-        ]
-        cgutils.raw_memmove(builder, *pointers, arguments[2], 8)
-        return context.get_dummy_value()
-
-    return types.void(target, source, types.int64), build
+def _built_in(function: Callable[..., Any], result: Callable[..., types.Type], build: Callable[..., Any]) -> None:
+    """Let kernels call `function`, for which `build` writes the instructions."""
+    declare(function, lambda *arguments: result(*arguments)(*arguments))
+    lower_builtin(function, types.VarArg(types.Any))(build)
 
 
 def copy_words(target: Any, source: Any, count: int) -> None:
@@ -173,17 +185,10 @@ def copy_words(target: Any, source: Any, count: int) -> None:
     target[:count] = source[:count]
 
 
-@overload(copy_words, jit_options={"forceinline": True, "no_cfunc_wrapper": True})
-def _copy_words(target, source, count):  # type: ignore[no-untyped-def]
-    return lambda target, source, count: _move(target, source, count)
-
-
-@intrinsic
-def _advance(_: Any, pointer: types.CPointer, steps: types.Integer) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.gep(arguments[0], [arguments[1]], inbounds=True)
-
-    return pointer(pointer, types.int64), build
+def _build_copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    pointers = [data_pointer(context, builder, signature.args[i], arguments[i], _WORD) for i in range(2)]
+    cgutils.raw_memmove(builder, *pointers, context.cast(builder, arguments[2], signature.args[2], types.int64), 8)
+    return context.get_dummy_value()
 
 
 def tail(array: Any, start: int) -> Any:
@@ -191,8 +196,13 @@ def tail(array: Any, start: int) -> Any:
     return array[start:]
 
 
-@overload(tail, jit_options={"forceinline": True, "no_cfunc_wrapper": True})
-def _tail(array, start):  # type: ignore[no-untyped-def]  # numba compares the signatures, annotations too
-    if isinstance(array, types.CPointer):
-        return lambda array, start: _advance(array, start)
-    return lambda array, start: array[start:]
+def _build_tail(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind, start = signature.args[0], context.cast(builder, arguments[1], signature.args[1], types.int64)
+    if not isinstance(kind, types.Array):
+        return builder.gep(arguments[0], [start], inbounds=True)
+    whole = context.make_array(kind)(context, builder, arguments[0])
+    return _array(context, builder, kind, builder.gep(whole.data, [start]), builder.sub(whole.nitems, start))
+
+
+_built_in(copy_words, lambda target, source, count: types.none, _build_copy)
+_built_in(tail, lambda array, start: array, _build_tail)

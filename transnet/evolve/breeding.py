@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from transnet.compiled.jit import entry_point
+from transnet.compiled.calls import entry_point
 from transnet.compiled.random import Stream, restart
 from transnet.compiled.struct import Ints, Struct
 from transnet.errors import TransnetError

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from transnet.compiled.jit import on_compile
+from transnet.compiled.calls import on_compile
 from transnet.runs.execute import Progress
 
 
@@ -31,7 +31,7 @@ def progress_bar(is_shown: bool, label: str = "Evolving") -> Iterator[Progress |
 
     def say_compiling() -> None:
         if not said:
-            said.append("Compiling the simulation for this machine. This happens once, and takes about 15 s.")
+            said.append("Compiling parts of the simulation that this machine has not run before.")
             console.print(said[0], highlight=False, soft_wrap=True)
 
     with bar, on_compile(say_compiling):

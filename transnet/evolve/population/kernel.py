@@ -1,6 +1,7 @@
 """One generation of a batch of populations."""
 
-from transnet.compiled.jit import entry_point, kernel
+from transnet.compiled.calls import entry_point
+from transnet.compiled.jit import kernel
 from transnet.compiled.random import restart
 from transnet.compiled.struct import Struct
 from transnet.evaluate.linear.shared_sample import renew
