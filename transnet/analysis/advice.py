@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from transnet.evolve import journal as jn
 from transnet.results.record import Record
 
 _FAR_FROM_DEFAULT = 4
@@ -88,7 +87,7 @@ def _selection(record: Record) -> list[str]:
         )
     if max(selection.edge_cost, selection.depth_cost) > (scenario.epsilon or 0):
         found.append("An edge or a layer costs more than epsilon, so selection may prefer a cheaper, worse network.")
-    is_full = record.standings[:, jn.FAN_IN] == scenario.network.max_fan_in
+    is_full = record.standings["fan_in"] == scenario.network.max_fan_in
     if mutation.kind == "pursuit" and is_full.any():
         found.append('Pursuit never replaces a regulator, so a wrong one stays. Try mutation.kind = "mixed".')
     return found

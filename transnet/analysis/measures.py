@@ -10,7 +10,6 @@ import numpy as np
 
 from transnet.analysis.structure import modularity
 from transnet.compiled.struct import Floats
-from transnet.evolve import journal as jn
 from transnet.heldout.tables import replicate_scores
 from transnet.model.network import to_graph
 from transnet.scenario.schema import Scenario
@@ -43,7 +42,7 @@ def offspring_per_generation(scenario: Scenario) -> float:
 def _last(column: str) -> Callable[["RunData"], Floats]:
     def values(run: "RunData") -> Floats:
         columns, latest = run.record.facts["history_columns"], run.record.latest
-        return latest[:, columns.index(column)] if column in columns else np.full(len(latest), np.nan)
+        return latest[column] if column in columns else np.full(len(latest), np.nan)
 
     return values
 
@@ -61,14 +60,14 @@ def _settled(column: str) -> Callable[["RunData"], Floats]:
 
     def values(run: "RunData") -> Floats:
         record, last = run.record, _last(column)(run)
-        columns, ends = record.facts["history_columns"], record.latest[:, jn.GENERATION]
+        columns, ends = record.facts["history_columns"], record.latest["generation"]
         totals, counts = np.zeros(len(ends)), np.zeros(len(ends))
-        for rows in record.store.blocks("history") if column in columns else ():
-            replicates, generations = rows[:, jn.REPLICATE].astype(np.int64), rows[:, jn.GENERATION]
+        for rows in record.history_blocks() if column in columns else ():
+            replicates, generations = rows["replicate"].astype(np.int64), rows["generation"]
             # A thinned history also keeps generations of note, which would bias the mean.
             is_kept = (2 * generations > ends[replicates]) & (generations % record.scenario.record_every == 0)
             # Added one by one, so that rounding does not depend on where the blocks end.
-            np.add.at(totals, replicates[is_kept], rows[is_kept, columns.index(column)])
+            np.add.at(totals, replicates[is_kept], rows[column][is_kept])
             np.add.at(counts, replicates[is_kept], 1.0)
         return np.where(counts > 0, totals / np.maximum(counts, 1), last)
 
@@ -80,7 +79,7 @@ def _of_network(measure: Callable[[nx.DiGraph], float]) -> Callable[["RunData"],
 
 
 def _total_offspring(run: "RunData") -> Floats:
-    generations = np.fmin(run.record.standings[:, jn.SOLVED_AT], run.record.latest[:, jn.GENERATION])
+    generations = np.fmin(run.record.standings["solved_at"], run.record.latest["generation"])
     return generations * offspring_per_generation(run.record.scenario)
 
 

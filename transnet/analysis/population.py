@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 
 from transnet.errors import TransnetError
-from transnet.evolve import journal as jn
 from transnet.evolve.population.chronicle import CENSUS, COMMONEST, GENEALOGY
-from transnet.model.mutation import MUTATIONS, NONE
+from transnet.model.mutation import NONE
 from transnet.model.network import to_graph
 from transnet.results.record import Record
-from transnet.results.replay import replay
 
 
 def _log(record: Record, name: str, columns: tuple[str, ...], replicate: int) -> pd.DataFrame:
@@ -23,7 +21,7 @@ def _log(record: Record, name: str, columns: tuple[str, ...], replicate: int) ->
 def genealogy(record: Record, replicate: int) -> pd.DataFrame:
     """The clones that came to matter and their ancestors, in order of birth. The founder's parent is -1."""
     table = _log(record, "genealogy", GENEALOGY, replicate).sort_values("clone", ignore_index=True)
-    return table.assign(mutation=pd.Categorical.from_codes(table.mutation, pd.Index(MUTATIONS)))
+    return table.assign(mutation=pd.Categorical.from_codes(table.mutation, pd.Index(record.operators)))
 
 
 def census(record: Record, replicate: int) -> pd.DataFrame:
@@ -42,8 +40,7 @@ def descent(record: Record, replicate: int, networks: bool = False) -> pd.DataFr
         line.append(parents[line[-1]])
     table = table[table.clone.isin(line)].drop(columns="parent").reset_index(drop=True)
     if networks:
-        edits = record.store.rows("clone-edits", len(jn.EDITS), [replicate])  # ancestors come first
-        organisms = replay([edits[np.isin(edits[:, 1], line)]], table.clone)
+        organisms = record.clone_organisms(replicate, table.clone.tolist())
         table["network"] = pd.Series([to_graph(organism, record.names) for organism in organisms], dtype=object)
     return table
 

@@ -13,18 +13,14 @@ from transnet.analysis.advice import advice
 from transnet.analysis.knockouts import knockout_losses
 from transnet.analysis.known_edges import known_edges
 from transnet.analysis.measures import MEASURES
-from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
-from transnet.evolve import journal as jn
 from transnet.heldout.tables import replicate_scores, scores
 from transnet.model.genotype import Edges
-from transnet.model.mutation import MUTATIONS
 from transnet.model.network import to_graph
 from transnet.model.response import responses
-from transnet.results.record import Record
+from transnet.results.record import Record, Rows
 from transnet.scenario.plugins import is_estimated
 
-_MUTATION_TYPE = pd.CategoricalDtype(MUTATIONS)
 _FRACTIONAL = ("loss", "diversity")  # endings of the history's columns that are not counts
 
 
@@ -45,15 +41,15 @@ class RunData:
         latest = record.latest
         return pd.DataFrame(
             {
-                "replicate": latest[:, jn.REPLICATE].astype(np.int64),
+                "replicate": latest["replicate"].astype(np.int64),
                 "outcome": record.outcomes(),
-                "generations": latest[:, jn.GENERATION].astype(np.int64),
-                "loss": latest[:, jn.LOSS],
+                "generations": latest["generation"].astype(np.int64),
+                "loss": latest["loss"],
                 "floor": record.floors(),
-                "edges": latest[:, jn.EDGES].astype(np.int64),
-                "depth": latest[:, jn.DEPTH].astype(np.int64),
-                "fan_in": record.standings[:, jn.FAN_IN].astype(np.int64),
-                "solved_at": record.standings[:, jn.SOLVED_AT],
+                "edges": latest["edges"].astype(np.int64),
+                "depth": latest["depth"].astype(np.int64),
+                "fan_in": record.standings["fan_in"].astype(np.int64),
+                "solved_at": record.standings["solved_at"],
                 **replicate_scores(record),
                 **{str(name): MEASURES[name].values(self) for name in record.scenario.measures or ()},
             }
@@ -88,13 +84,13 @@ class RunData:
             self.record.last_generation(replicate)
         return self._history_table(self.record.history(replicates))
 
-    def _history_table(self, rows: Floats) -> pd.DataFrame:
+    def _history_table(self, rows: Rows) -> pd.DataFrame:
         columns = {
-            name: values if name.endswith(_FRACTIONAL) else values.astype(np.int64)
-            for name, values in zip(self.record.facts["history_columns"], rows.T, strict=True)
+            name: rows[name] if name.endswith(_FRACTIONAL) else rows[name].astype(np.int64)
+            for name in self.record.facts["history_columns"]
         }
         return pd.DataFrame(
-            columns | {"mutation": pd.Categorical.from_codes(columns["mutation"], dtype=_MUTATION_TYPE)}
+            columns | {"mutation": pd.Categorical.from_codes(columns["mutation"], pd.Index(self.record.operators))}
         )
 
     def network(self, replicate: int = 0, generation: int | None = None) -> nx.DiGraph:
@@ -218,13 +214,13 @@ class RunData:
         epsilon. It is NaN if the next change or the end of the run came first.
         """
         record = self.record
-        times = np.array(record.schedule.times(int(record.latest[:, jn.GENERATION].max())), np.int64)
+        times = np.array(record.schedule.times(int(record.latest["generation"].max())), np.int64)
         epsilon = -1.0 if record.scenario.epsilon is None else record.scenario.epsilon
-        kept = [np.empty((0, 3))]
-        for rows in record.store.blocks("history") if len(times) else ():
-            rows = rows[(rows[:, jn.GENERATION] >= times[0]), :3]
-            kept.append(rows[np.isin(rows[:, jn.GENERATION], times) | (rows[:, jn.LOSS] <= epsilon)])
-        table = pd.DataFrame(np.concatenate(kept), columns=jn.HISTORY[:3]).astype({"replicate": int, "generation": int})
+        kept = [record.latest[:0]]
+        for rows in record.history_blocks() if len(times) else ():
+            rows = rows[rows["generation"] >= times[0]]
+            kept.append(rows[np.isin(rows["generation"], times) | (rows["loss"] <= epsilon)])
+        table = pd.DataFrame(np.concatenate(kept)).astype({"replicate": int, "generation": int})
         table["at"] = times[np.searchsorted(times, table.generation, side="right") - 1]
         table["recovery_time"] = (table.generation - table["at"] + 1).where(table.loss <= epsilon)
         return table.groupby(["replicate", "at"], as_index=False).agg({"loss": "first", "recovery_time": "min"})
@@ -238,13 +234,13 @@ class RunData:
     @property
     def typical_replicate(self) -> int:
         """The replicate with the median loss."""
-        losses = self.record.latest[:, jn.LOSS]
+        losses = self.record.latest["loss"]
         return int(np.argsort(losses, kind="stable")[(len(losses) - 1) // 2])
 
     @property
     def best_replicate(self) -> int:
         """The replicate with the least loss."""
-        return int(np.argmin(self.record.latest[:, jn.LOSS]))
+        return int(np.argmin(self.record.latest["loss"]))
 
     @property
     def derived(self) -> dict[str, object]:

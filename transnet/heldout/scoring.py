@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from transnet.evolve import journal as jn
 from transnet.evolve.observers import Observer, as_watchers
 from transnet.heldout.baselines import BASELINES
 from transnet.heldout.splits import Split, hold_out, whole_table
 from transnet.heldout.tables import fold_part
 from transnet.model.experiment import Experiment
 from transnet.model.response import responses
+from transnet.results.record import Record
 from transnet.results.store import Store
 
 Progress = Callable[[float], None]
@@ -39,9 +39,7 @@ def score(experiment: Experiment, store: Store, evolve: Callable[..., None], pro
 
 def _same_stops(store: Store) -> Observer | None:
     """Stop replicates in the folds when they were stopped on the whole table, so that the two scores compare."""
-    standings = store.standings()
-    stopped = standings[standings[:, jn.STATUS] == jn.STOPPED, len(jn.STANDING) :]
-    ends = dict(stopped[:, [jn.REPLICATE, jn.GENERATION]].astype(int).tolist())
+    ends = Record(store).stops()
     if not ends:
         return None
     return Observer(lambda now: now.generation == ends.get(now.replicate), at=list(ends.values()))

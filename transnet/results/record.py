@@ -4,10 +4,11 @@ import functools
 import platform
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 import transnet
 from transnet.compiled.struct import Floats, Ints
@@ -16,7 +17,9 @@ from transnet.evolve import journal as jn
 from transnet.model.environment import Environment
 from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges
+from transnet.model.mutation import MUTATIONS
 from transnet.model.names import Names
+from transnet.results import format_1
 from transnet.results.replay import replay
 from transnet.results.store import Store
 from transnet.scenario.plugins import plugin_name
@@ -28,6 +31,13 @@ from transnet.scenario.source import Settings
 _EVERY_REPLICATE = -1
 TABLE_FILE = "table.csv"
 """What a DataFrame given as the table is called in a stored scenario, and in its folder."""
+
+Rows: TypeAlias = NDArray[np.void]
+"""Rows of floats whose columns have names: `rows["loss"]`."""
+
+
+def named(rows: Floats, columns: Sequence[str]) -> Rows:
+    return np.ascontiguousarray(rows).reshape(-1).view([(name, np.float64) for name in columns])
 
 
 def settings_of(scenario: Scenario) -> Settings:
@@ -66,6 +76,8 @@ def describe(experiment: Experiment, history_columns: Sequence[str]) -> dict[str
         "problem": vars(experiment.problem),
         "names": asdict(experiment.names),
         "history_columns": list(history_columns),
+        "standing_columns": list(jn.STANDING),
+        "operators": list(MUTATIONS),
         "notes": experiment.notes,
         "samples": measurements.samples if measurements else [],
         "fold_of": experiment.fold_of,
@@ -78,6 +90,13 @@ def describe(experiment: Experiment, history_columns: Sequence[str]) -> dict[str
             "numba": numba.__version__,
         },
     }
+
+
+def unfinished(store: Store, history_columns: Sequence[str], replicates: int, generations: int) -> list[int]:
+    """The replicates that have neither come to an end nor lived so many generations."""
+    standings = named(store.standings(), [*jn.STANDING, *history_columns])
+    is_over = (standings["status"] != jn.RUNNING) | (standings["generation"] >= generations)
+    return np.setdiff1d(np.arange(replicates), standings["replicate"][is_over]).tolist()
 
 
 def keep_worlds(experiment: Experiment, store: Store) -> None:
@@ -125,7 +144,7 @@ class Record:
 
     @functools.cached_property
     def facts(self) -> dict[str, Any]:
-        return self.store.get("run")
+        return format_1.UNSAVED_FACTS | self.store.get("run")
 
     @functools.cached_property
     def scenario(self) -> Scenario:
@@ -143,17 +162,29 @@ class Record:
     def schedule(self) -> Schedule:
         return Schedule.of(self.scenario)
 
-    @functools.cached_property
-    def standings(self) -> Floats:
-        return self.store.standings().reshape(-1, len(jn.STANDING) + len(self.facts["history_columns"]))
-
     @property
-    def latest(self) -> Floats:
+    def operators(self) -> list[str]:
+        """The names of the numbers in a `mutation` column, in which -1 is none."""
+        return self.facts["operators"]
+
+    @functools.cached_property
+    def standings(self) -> Rows:
+        """For each replicate, the columns of `latest`, and `status`, `solved_at` and `fan_in`."""
+        return named(self.store.standings(), [*self.facts["standing_columns"], *self.facts["history_columns"]])
+
+    @functools.cached_property
+    def latest(self) -> Rows:
         """Each replicate's last row of history."""
-        return self.standings[:, len(jn.STANDING) :]
+        columns = self.facts["history_columns"]
+        return named(np.column_stack([self.standings[name] for name in columns]), columns)
+
+    def stops(self) -> dict[int, int]:
+        """The generation at which an observer stopped each replicate that it did."""
+        stopped = self.standings[self.standings["status"] == jn.STOPPED]
+        return {int(row["replicate"]): int(row["generation"]) for row in stopped}
 
     def outcomes(self) -> Any:
-        status, is_solved = self.standings[:, jn.STATUS], ~np.isnan(self.standings[:, jn.SOLVED_AT])
+        status, is_solved = self.standings["status"], ~np.isnan(self.standings["solved_at"])
         unsolved = "finished" if self.scenario.epsilon is None else "budget"
         return np.select(
             [status == jn.DIED, is_solved, status == jn.STOPPED], ["extinct", "success", "stopped"], unsolved
@@ -162,19 +193,24 @@ class Record:
     def floors(self) -> Floats:
         return self.store.rows("floors", 2)[:, 1]
 
-    def history(self, replicates: Sequence[int] | None = None) -> Floats:
+    def history_blocks(self, replicates: Sequence[int] | None = None) -> Iterator[Rows]:
+        """The recorded rows as they were written, a block at a time. A thinned history may lack `latest`."""
+        return (named(block, self.facts["history_columns"]) for block in self.store.blocks("history", replicates))
+
+    def history(self, replicates: Sequence[int] | None = None) -> Rows:
         """The recorded rows, by replicate and generation. The last generation is always among them."""
-        rows = self.store.rows("history", self.latest.shape[1], replicates)
+        columns = self.facts["history_columns"]
+        rows = named(self.store.rows("history", len(columns), replicates), columns)
         latest = self.latest if replicates is None else self.latest[sorted(set(replicates))]
-        ends = np.searchsorted(rows[:, jn.REPLICATE], latest[:, jn.REPLICATE], side="right")
-        is_missing = rows[ends - 1, jn.GENERATION] != latest[:, jn.GENERATION]
-        return np.insert(rows, ends[is_missing], latest[is_missing], axis=0)
+        ends = np.searchsorted(rows["replicate"], latest["replicate"], side="right")
+        is_missing = rows["generation"][ends - 1] != latest["generation"]
+        return np.insert(rows, ends[is_missing], latest[is_missing])
 
     def last_generation(self, replicate: int) -> int:
         count = len(self.latest)
         if isinstance(replicate, bool) or not isinstance(replicate, int | np.integer) or not 0 <= replicate < count:
             raise TransnetError(f"There is no replicate {replicate!r}: this result has replicates 0 to {count - 1}.")
-        return int(self.latest[replicate, jn.GENERATION])
+        return int(self.latest["generation"][replicate])
 
     def final_organisms(self) -> list[Edges]:
         return [state.organism for _, state in sorted(self.store.states().items())]
@@ -186,9 +222,14 @@ class Record:
         """The replicate's organism in each of the ascending `generations`."""
         return replay(self.store.blocks("edits", [replicate]), generations)
 
+    def clone_organisms(self, replicate: int, line: Sequence[int]) -> Iterator[Edges]:
+        """The organisms of a population's line of descent, which starts with the founder."""
+        edits = self.store.rows("clone-edits", len(jn.EDITS), [replicate])  # ancestors come first
+        return replay([edits[np.isin(edits[:, 1], line)]], line)
+
     def world(self, replicate: int, generation: int | None = None) -> World:
         """The world in which a generation's loss was measured; by default the last living one's."""
-        last = self.last_generation(replicate) - int(self.standings[replicate, jn.STATUS] == jn.DIED)
+        last = self.last_generation(replicate) - int(self.standings["status"][replicate] == jn.DIED)
         return self.schedule.world_at(last if generation is None else min(generation, last))
 
     def target(self, replicate: int, position: int) -> Edges:

@@ -12,13 +12,12 @@ import numpy as np
 from transnet.analysis.floor import floor
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
-from transnet.evolve import journal as jn
 from transnet.evolve.batch import Batch, Checkpoint
 from transnet.evolve.clock import Clock
 from transnet.evolve.kinds import batch_kind
 from transnet.heldout.scoring import score, stage
 from transnet.model.experiment import Experiment
-from transnet.results.record import Record, describe, keep_worlds
+from transnet.results.record import Record, describe, keep_worlds, unfinished
 from transnet.results.store import Store
 from transnet.runs.threads import run_in_threads
 from transnet.scenario.plugins import is_estimated
@@ -31,16 +30,6 @@ Progress: TypeAlias = Callable[[float], None]
 _SAVE_SECONDS = 1.0
 
 
-def _remaining(experiment: Experiment, store: Store) -> list[int]:
-    is_left = np.ones(experiment.scenario.replicates, bool)
-    standings = store.standings()
-    if len(standings):
-        latest = standings[:, len(jn.STANDING) :]
-        is_over = (standings[:, jn.STATUS] != jn.RUNNING) | (latest[:, jn.GENERATION] >= experiment.generations)
-        is_left[latest[is_over, jn.REPLICATE].astype(int)] = False
-    return np.flatnonzero(is_left).tolist()
-
-
 def evolve(
     experiment: Experiment,
     store: Store,
@@ -50,7 +39,8 @@ def evolve(
     keeps_logs: bool = True,
 ) -> None:
     """Bring every replicate to its outcome, saving about once a second. It carries on from what is stored."""
-    kind, remaining = batch_kind(experiment), _remaining(experiment, store)
+    kind = batch_kind(experiment)
+    remaining = unfinished(store, kind.history_columns, experiment.scenario.replicates, experiment.generations)
     if not remaining:
         return
     # Observers watch all replicates on one clock.

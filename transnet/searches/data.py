@@ -16,7 +16,6 @@ import pandas as pd
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError, did_you_mean
-from transnet.evolve import journal as jn
 from transnet.model.network import to_graph
 from transnet.results.store import Store
 from transnet.searches.race import Runner
@@ -62,10 +61,10 @@ class SearchData:
         steps, generations = self.store.rows("steps", 4), self.lineage.record.history()
         evolved = np.column_stack(
             [
-                generations[:, jn.REPLICATE],
+                generations["replicate"],
                 np.full(len(generations), len(self.entries)),
-                generations[:, jn.GENERATION] * self.offspring,
-                generations[:, jn.LOSS],
+                generations["generation"] * self.offspring,
+                generations["loss"],
             ]
         )
         replicate, entry, evaluations, loss = np.concatenate([steps[steps[:, 1].argsort(kind="stable")], evolved]).T

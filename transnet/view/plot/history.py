@@ -10,9 +10,8 @@ from matplotlib.ticker import PercentFormatter
 
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
-from transnet.evolve import journal as jn
-from transnet.model.mutation import FOUNDER, MUTATIONS
 from transnet.model.response import responses
+from transnet.results.record import Rows
 from transnet.view import style
 from transnet.view.plot.axes import RULE, add_legend, generation_axis, mark_changes, plot_axes, root, say_empty
 from transnet.view.plot.trajectories import POINTS, change_times, first_replicates, spread_out
@@ -79,21 +78,22 @@ def plot_weights(run: RunData, replicate: int, ax: Axes | None = None) -> Figure
 
 
 def mutation_counts(run: RunData, replicates: list[int]) -> tuple[Floats, Floats]:
-    """Return the ends of spans of generations, and how often each of MUTATIONS was recorded in each span."""
+    """Return the ends of spans of generations, and how often each of the run's operators was recorded in each span."""
     record = run.record
     last, step = max(map(record.last_generation, replicates)), record.scenario.record_every
     width = step * max(1, -(-last // (step * _BINS)))
     ends = np.minimum(np.arange(0, last + width, width), last)
-    counts = np.zeros((len(ends) - 1) * len(MUTATIONS))
+    kinds = len(record.operators)
+    counts = np.zeros((len(ends) - 1) * kinds)
 
-    def count(rows: Floats) -> np.ndarray:
-        rows = rows[(rows[:, jn.GENERATION] > 0) & (rows[:, jn.MUTATION] >= 0)].astype(np.int64)
-        cells = (rows[:, jn.GENERATION] - 1) // width * len(MUTATIONS) + rows[:, jn.MUTATION]
-        return np.bincount(cells, minlength=len(counts))
+    def count(rows: Rows) -> np.ndarray:
+        rows = rows[(rows["generation"] > 0) & (rows["mutation"] >= 0)]
+        cells = (rows["generation"] - 1) // width * kinds + rows["mutation"]
+        return np.bincount(cells.astype(np.int64), minlength=len(counts))
 
-    for block in record.store.blocks("history", replicates):
-        counts += count(block[block[:, jn.GENERATION] < record.latest[block[:, 0].astype(int), jn.GENERATION]])
-    return ends, (counts + count(record.latest[replicates])).reshape(-1, len(MUTATIONS))
+    for block in record.history_blocks(replicates):
+        counts += count(block[block["generation"] < record.latest["generation"][block["replicate"].astype(int)]])
+    return ends, (counts + count(record.latest[replicates])).reshape(-1, kinds)
 
 
 def plot_mutations(run: RunData, replicate: int | None = None, ax: Axes | None = None) -> Figure:
@@ -101,14 +101,15 @@ def plot_mutations(run: RunData, replicate: int | None = None, ax: Axes | None =
     replicates = first_replicates(run) if replicate is None else [replicate]
     ends, counts = mutation_counts(run, replicates)
     ax, last = plot_axes(ax), int(ends[-1])
-    counts[:, MUTATIONS.index("identical")] += counts[:, FOUNDER]  # a population's founder can stay the commonest
-    counts[:, FOUNDER] = 0
+    column = {kind: position for position, kind in enumerate(run.record.operators)}
+    counts[:, column["identical"]] += counts[:, column["founder"]]  # a population's founder can stay the commonest
+    counts[:, column["founder"]] = 0
     # The stack sinks as replicates stop, so that a few stragglers do not look like the whole.
-    lived = np.clip(run.record.latest[replicates, jn.GENERATION, None] - ends[:-1], 0, np.diff(ends))
+    lived = np.clip(run.record.latest["generation"][replicates, None] - ends[:-1], 0, np.diff(ends))
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1) * (lived.mean(axis=0) / np.diff(ends))[:, None]
     below, handles = np.zeros(len(counts)), []
     for kind, colour in MUTATION_COLOURS.items():
-        if (share := shares[:, MUTATIONS.index(kind)]).any():
+        if kind in column and (share := shares[:, column[kind]]).any():
             handles.append(ax.stairs(below + share, ends + 0.5, baseline=below, fill=True, color=colour, label=kind))
             below = below + share
     if not handles:

@@ -10,7 +10,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
-from transnet.evolve import journal as jn
 from transnet.view import style
 from transnet.view.plot.axes import add_legend, generation_axis, mark_changes, plot_axes, root
 from transnet.view.plot.trajectories import Trajectories, first_replicates
@@ -26,7 +25,7 @@ def plot_loss(run: RunData, ax: Axes | None = None, sample: Trajectories | None 
     generations, losses = sample.losses(replicates)
     last, count, total = int(generations[-1]), len(replicates), len(run.record.latest)
     low, median, high = np.quantile(losses, [0.1, 0.5, 0.9], axis=0)
-    shown = [sample.rows[replicate][:, [jn.GENERATION, jn.LOSS]] for replicate in replicates[:MOST_LINES]]
+    shown = [sample.curve(replicate) for replicate in replicates[:MOST_LINES]]
     levels = _add_levels(ax, run)
     least = loss_axis(ax, np.concatenate([low, high, levels, *(line[:, 1] for line in shown)]))
     shown = [np.maximum(line, [0, least]) for line in shown]
@@ -48,7 +47,7 @@ def plot_loss(run: RunData, ax: Axes | None = None, sample: Trajectories | None 
             handles += ax.plot(*stopped.T, marker, color=colour, ms=5.5, mec=style.PAPER, mew=0.5, label=outcome)
 
     generation_axis(ax, last, log=not run.record.schedule.changes and settles_early(generations, median.clip(least)))
-    if (run.record.latest[replicates, jn.GENERATION] < last).any():
+    if (run.record.latest["generation"][replicates] < last).any():
         ax.set_xlabel(f"{ax.get_xlabel()}; a stopped replicate counts at its last loss")
     ax.set_ylabel("Mean loss of the population" if run.record.scenario.population else "Loss")
     mark_changes(ax, run, last)

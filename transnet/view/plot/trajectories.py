@@ -8,7 +8,7 @@ import numpy as np
 
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats, Ints
-from transnet.evolve import journal as jn
+from transnet.results.record import Rows
 
 MOST_REPLICATES = 1000
 MOST_CHANGES = 500
@@ -42,7 +42,7 @@ def first_replicates(run: RunData, most: int = MOST_REPLICATES) -> list[int]:
 class Trajectories:
     """For some replicates, the rows of history at a common choice of generations, and each one's last row."""
 
-    rows: dict[int, Floats]
+    rows: dict[int, Rows]
     last: int
     changes: list[int]
 
@@ -54,15 +54,19 @@ class Trajectories:
         at = np.array(changes, np.int64)
         grid = np.unique(np.concatenate([spread_out(last // step, points) * step, at, (at - 1) // step * step]))
         kept = [record.latest[chosen]]
-        for block in record.store.blocks("history", chosen):
-            generations = block[:, jn.GENERATION].astype(np.int64)
-            is_final = generations == record.latest[block[:, jn.REPLICATE].astype(np.int64), jn.GENERATION]
+        for block in record.history_blocks(chosen):
+            generations = block["generation"].astype(np.int64)
+            is_final = generations == record.latest["generation"][block["replicate"].astype(np.int64)]
             kept.append(block[np.isin(generations, grid) & ~is_final])
-        rows = np.concatenate([block[:, : len(jn.HISTORY)] for block in kept])
-        rows = rows[np.lexsort((rows[:, jn.GENERATION], rows[:, jn.REPLICATE]))]
-        starts = [*np.searchsorted(rows[:, jn.REPLICATE], chosen), len(rows)]
+        rows = np.concatenate(kept)
+        rows = rows[np.lexsort((rows["generation"], rows["replicate"]))]
+        starts = [*np.searchsorted(rows["replicate"], chosen), len(rows)]
         parts = (rows[start:end] for start, end in itertools.pairwise(starts))
         return cls(dict(zip(chosen, parts, strict=True)), last, changes)
+
+    def curve(self, replicate: int) -> Floats:
+        """Rows of generation and loss."""
+        return np.column_stack([self.rows[replicate]["generation"], self.rows[replicate]["loss"]])
 
     def losses(self, replicates: Sequence[int]) -> tuple[Floats, Floats]:
         """Generations, and a row of losses for each replicate. One that has stopped keeps its last loss.
@@ -70,6 +74,6 @@ class Trajectories:
         Leaving it out instead would make the curve that of the slowest replicates alone.
         """
         chosen = [self.rows[replicate] for replicate in replicates]
-        grid = max(chosen, key=lambda rows: rows[-1, jn.GENERATION])[:, jn.GENERATION]
-        losses = [rows[np.searchsorted(rows[:, jn.GENERATION], grid, side="right") - 1, jn.LOSS] for rows in chosen]
+        grid = max(chosen, key=lambda rows: rows["generation"][-1])["generation"]
+        losses = [rows["loss"][np.searchsorted(rows["generation"], grid, side="right") - 1] for rows in chosen]
         return grid, np.array(losses)

@@ -8,8 +8,6 @@ import numpy as np
 
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
-from transnet.evolve import journal as jn
-from transnet.model.mutation import MUTATIONS
 from transnet.view.plot.trajectories import Trajectories, spread_out
 
 _MOST_NAMED = 3
@@ -41,23 +39,23 @@ class Film:
         """At most `frames` of a replicate's generations, ending with its last. `name` starts the label."""
         sample = sample or Trajectories.of(run, [replicate])
         rows = sample.rows[replicate]
-        last = int(rows[-1, jn.GENERATION])
+        last = int(rows["generation"][-1])
         changes = [time for time in sample.changes if time <= last]
         marked = changes if len(changes) <= frames // 4 else []
         wanted = [*spread_out(last, frames - len(marked)), *marked]
-        chosen = rows if len(rows) <= frames else rows[np.unique(np.searchsorted(rows[:, jn.GENERATION], wanted))]
-        generations = chosen[:, jn.GENERATION].astype(int).tolist()
+        chosen = rows if len(rows) <= frames else rows[np.unique(np.searchsorted(rows["generation"], wanted))]
+        generations = chosen["generation"].astype(int).tolist()
         made: list[Frame] = []
         for graph, generation, row in zip(run.networks(replicate, generations), generations, chosen, strict=True):
-            code = int(row[jn.MUTATION])
-            mutation = MUTATIONS[code] if code >= 0 else ""
+            code = int(row["mutation"])
+            mutation = run.record.operators[code] if code >= 0 else ""
             story = _story(made[-1], graph, generation, mutation) if made else ""
             if generation in changes:
                 story = f"The target or environment changes. {story}"
-            made.append(Frame(graph, generation, float(row[jn.LOSS]), mutation, story))
+            made.append(Frame(graph, generation, float(row["loss"]), mutation, story))
         label = f"{f'{name}; replicate ' if name else ''}{replicate}: {run.replicates.outcome[replicate]}"
-        curve = rows[:, [jn.GENERATION, jn.LOSS]]
-        return cls(f"{label}, loss {rows[-1, jn.LOSS]:.3g}", made, curve, run.record.scenario.epsilon, changes)
+        curve = sample.curve(replicate)
+        return cls(f"{label}, loss {rows['loss'][-1]:.3g}", made, curve, run.record.scenario.epsilon, changes)
 
     @property
     def max_weight(self) -> float:
@@ -67,7 +65,7 @@ class Film:
 
 def network_size(run: RunData) -> int:
     """Return about how many edges a frame of this run has."""
-    return max(3, int(run.record.latest[:, jn.EDGES].max()), run.record.problem.true_edges)
+    return max(3, int(run.record.latest["edges"].max()), run.record.problem.true_edges)
 
 
 def weights_of(graph: nx.DiGraph) -> dict[tuple[Hashable, Hashable], float]:

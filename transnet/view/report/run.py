@@ -10,7 +10,6 @@ import pandas as pd
 from markupsafe import Markup
 
 from transnet.analysis.run_data import RunData
-from transnet.evolve import journal as jn
 from transnet.results.folder import write_text
 from transnet.scenario.source import to_toml
 from transnet.view.answer import about, answer, title_of
@@ -106,7 +105,7 @@ def _films_within_budget(run: RunData) -> tuple[list[int], int]:
     if size > MOST_DRAWN_EDGES:
         return [], 0
     count = int(np.clip(EDGE_BUDGET // (size * FEWEST_FRAMES), 1, MOST_FILMS))
-    ranked = [run.best_replicate, run.typical_replicate, int(np.argmax(latest[:, jn.LOSS]))]
+    ranked = [run.best_replicate, run.typical_replicate, int(np.argmax(latest["loss"]))]
     shown = sorted(list(dict.fromkeys(ranked + first_replicates(run, count)))[:count])
     return shown, int(np.clip(EDGE_BUDGET // (size * len(shown)), 2, MOST_FRAMES))
 

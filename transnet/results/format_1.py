@@ -1,0 +1,11 @@
+"""What results saved by version 0.1.0 leave unsaid."""
+
+from typing import Any
+
+UNSAVED_FACTS: dict[str, Any] = {
+    "standing_columns": ["status", "solved_at", "is_recovering", "next_gene", "fan_in"],
+    "operators": [
+        *("scale", "add", "adjust", "split", "delete", "nudge", "multiply", "identical"),
+        *("swap", "founder", "extinct", "custom"),
+    ],
+}
