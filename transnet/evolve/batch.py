@@ -42,6 +42,7 @@ class Batch(ABC):
     """What the clock drives. Each kind of run (lineages, populations, plug-ins) is a subclass."""
 
     history_columns: ClassVar[tuple[str, ...]] = jn.HISTORY
+    judged_column: ClassVar[str] = "loss"  # the loss of the organism that stands for a member
 
     def __init__(self, experiment: Experiment, replicates: list[int], states: Mapping[int, State]) -> None:
         """`states` holds those of the replicates that have already begun."""
@@ -59,6 +60,7 @@ class Batch(ABC):
             standings=self.standings.reshape(-1),
             running=np.count_nonzero(self.standings[:, jn.STATUS] == jn.RUNNING),
             epsilon=-1.0 if scenario.epsilon is None else scenario.epsilon,
+            judged=self.history_columns.index(self.judged_column),
             stops_at_success=scenario.stop_at_success,
             record_every=scenario.record_every,
             history=jn.new_history_log(columns),

@@ -71,6 +71,7 @@ class Journal(Struct):
     standings: Floats  # a row for each member
     running: int
     epsilon: float
+    judged: int  # the column of the history that epsilon judges
     stops_at_success: int
     record_every: int
     changed_at: int  # the generation of the latest change of world
@@ -164,7 +165,7 @@ def note_generation(
     is_kept = journal.record_every == 1 or generation % journal.record_every == 0
     if generation == journal.changed_at:
         standing[IS_RECOVERING], is_kept = True, True
-    if loss <= journal.epsilon and standing[IS_RECOVERING]:
+    if row[journal.judged] <= journal.epsilon and standing[IS_RECOVERING]:
         standing[IS_RECOVERING], is_kept = False, True
         if math.isnan(standing[SOLVED_AT]):
             standing[SOLVED_AT] = generation

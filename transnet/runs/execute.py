@@ -96,6 +96,7 @@ def begin(experiment: Experiment, store: Store) -> None:
     """Store what a resume needs, or check that the stored run is this one."""
     facts, earlier = describe(experiment, batch_kind(experiment).history_columns), store.get("run")
     facts["notes"] = [*facts["notes"], *theorem_notes(experiment)]
+    facts["judged_column"] = batch_kind(experiment).judged_column
     if earlier:
         if (earlier["inputs"], earlier["names"]) != (facts["inputs"], facts["names"]):
             raise TransnetError("The expression table has changed since this run began, so it cannot be continued.")

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from transnet.errors import TransnetError
 from transnet.scenario.plugins import is_estimated
 from transnet.scenario.problem import Problem
-from transnet.scenario.schema import MAX_OUTPUTS, MAX_WEIGHT, Scenario
+from transnet.scenario.schema import MAX_GENERATIONS, MAX_OUTPUTS, MAX_WEIGHT, Scenario
 from transnet.scenario.theorem_constants import theorem_constants
 
 # Beyond this many draws, selection on a sample is as good as selection on the expected loss, and slower.
@@ -108,9 +108,10 @@ def fill_defaults(defaults: Defaults, problem: Problem, norm_bound: Callable[[],
     widest = max(2 * problem.max_weight, problem.founder_weight, float(depth > 1))
     bound = fill("network.max_weight", min(widest, MAX_WEIGHT))
     rates = {"scale": 1.0, "adjust": 1.0} | ({} if pursuit else {"add": 1.0})
-    if depth > 1:
+    # A population mutates alike at every depth, so that a comparison of depths varies only the limit.
+    if depth > 1 or scenario.population:
         rates["split"] = _STRUCTURAL_RATE
-    if depth > 1 or scenario.selection.edge_cost:
+    if depth > 1 or scenario.population or scenario.selection.edge_cost:
         rates["delete"] = _STRUCTURAL_RATE
     rates = fill("mutation.rates", rates)
     if rates.get("nudge") or rates.get("multiply"):
@@ -156,7 +157,10 @@ def _fill_lineage(defaults: Defaults, problem: Problem, bound: float) -> None:
 def _generations(scenario: Scenario, problem: Problem) -> int:
     if scenario.changes:
         spans = (10 * change.every if change.every else (change.at or 0) + 1000 for change in scenario.changes)
-        return min(max(1000, *spans), 10**9)
+        span = min(max(1000, *spans), MAX_GENERATIONS)
+        # The run ends just before a switch, so that its last world has had a whole turn.
+        switches = [math.ceil(span / change.every) * change.every for change in scenario.changes if change.every]
+        return min(min(switches, default=span + 1) - 1, MAX_GENERATIONS)
     if scenario.plugins:
         return _PLUGIN_GENERATIONS
     if scenario.population:

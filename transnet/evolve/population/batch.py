@@ -48,6 +48,7 @@ def _starting_room(experiment: Experiment) -> tuple[int, int]:
 
 class PopulationBatch(Batch):
     history_columns = POPULATION_HISTORY
+    judged_column = "commonest_loss"  # the mean carries a load of fresh mutants, which no adaptation removes
 
     def __init__(self, experiment: Experiment, replicates: list[int], states: Mapping[int, State]) -> None:
         super().__init__(experiment, replicates, states)
