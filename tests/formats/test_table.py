@@ -1,5 +1,4 @@
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -266,7 +265,7 @@ def test_a_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
 
 
 def test_limits(read, monkeypatch):
-    monkeypatch.setattr(table_grid, "psutil", SimpleNamespace(virtual_memory=lambda: SimpleNamespace(available=99)))
+    monkeypatch.setattr(table_grid, "free_memory", lambda: 99)
     with pytest.raises(TransnetError, match="free memory"):
         read(CLEAN)
     monkeypatch.setattr(table_grid, "MAX_CELLS", 10)

@@ -49,9 +49,9 @@ def settings_from(scenario: str, assignments: list[str] | None) -> dict[str, Any
 
 
 def cores(workers: int | None) -> int:
-    if workers is not None:
-        return workers
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from transnet.machine import usable_cores
+
+    return usable_cores() if workers is None else workers
 
 
 def results_folder(out: Path | None, name: str, kind: str = "results") -> Path:

@@ -1,13 +1,12 @@
 """The scratch space in which kernels examine one parent at a time."""
 
-import psutil
-
 from transnet.compiled.random import new_stream
 from transnet.errors import TransnetError
 from transnet.evaluate.linear.brood import Brood, new_brood
 from transnet.evaluate.linear.expectation import new_expectation
 from transnet.evaluate.linear.sample import new_sample
 from transnet.evaluate.linear.signals import new_signals
+from transnet.machine import free_memory
 from transnet.model.experiment import Experiment
 from transnet.model.mutation import new_mutator
 from transnet.model.topology import most_genes, new_topology
@@ -17,7 +16,7 @@ _UNCHECKED_BYTES = 2**27
 
 
 def check_memory(needed: float, what: str, remedy: str) -> None:
-    if needed > _UNCHECKED_BYTES and needed > (free := psutil.virtual_memory().available):
+    if needed > _UNCHECKED_BYTES and needed > (free := free_memory()):
         raise TransnetError(
             f"{what} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. {remedy}"
         )

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import charset_normalizer
-import psutil
 
 from transnet.errors import TransnetError
+from transnet.machine import free_memory
 
 MAX_TEXT_BYTES = 8 * 2**30
 _MEMORY_PER_BYTE = 4  # the bytes, the text, its lines and the numbers in them
@@ -69,7 +69,7 @@ def read_text(path: str | Path) -> str:
 
 def read_bytes(path: str | Path) -> bytes:
     """Return the bytes of a file, unpacked if it is gzipped. The errors are those of `read_text`."""
-    room = min(MAX_TEXT_BYTES, psutil.virtual_memory().available // _MEMORY_PER_BYTE)
+    room = min(MAX_TEXT_BYTES, free_memory() // _MEMORY_PER_BYTE)
     try:
         with open(path, "rb") as file:
             _check_size(path, Path(path).stat().st_size, room)

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-import psutil
 
 from transnet.errors import TransnetError
 from transnet.formats.table.numbers import GAPS, NumberStyle, is_number
 from transnet.formats.text import clean_name
+from transnet.machine import free_memory
 
 MAX_CELLS = 500_000_000
 _MEMORY_PER_CELL = 24  # the grid, and the genes selected from it
@@ -87,7 +87,7 @@ def check_size(source: str, rows: int, columns: int) -> None:
     cells = rows * columns
     if cells > MAX_CELLS:
         reason = f"the limit is {MAX_CELLS:,} cells"
-    elif cells * _MEMORY_PER_CELL > psutil.virtual_memory().available:
+    elif cells * _MEMORY_PER_CELL > free_memory():
         reason = f"they need {cells * _MEMORY_PER_CELL / 2**30:.3g} GiB, more than this machine's free memory"
     else:
         return

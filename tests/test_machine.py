@@ -1,0 +1,61 @@
+"""Limits as Docker and Slurm set them, in a mock of the kernel's files."""
+
+from types import SimpleNamespace
+
+import pytest
+
+import transnet
+from transnet import machine
+
+MB = 2**20
+NESTED = {
+    "cgroup": "0::/job/step\n",
+    "job/cpu.max": "250000 100000\n",
+    "job/memory.max": f"{500 * MB}\n",
+    "job/memory.current": f"{400 * MB}\n",
+    "job/memory.stat": f"anon {250 * MB}\nactive_file {50 * MB}\ninactive_file {100 * MB}\n",
+    "job/step/cpu.max": "max 100000\n",
+    "job/step/memory.max": "max\n",
+    "job/step/memory.current": f"{400 * MB}\n",
+}
+# A container of version 1 sees its own group at the root, but is told the host's name for it.
+CONTAINED = {
+    "cgroup": "5:memory:/docker/abc\n3:cpu,cpuacct:/docker/abc\n0::/\n",
+    "cpu/cpu.cfs_quota_us": "300000\n",
+    "cpu/cpu.cfs_period_us": "100000\n",
+    "memory/memory.limit_in_bytes": f"{500 * MB}\n",
+    "memory/memory.usage_in_bytes": f"{400 * MB}\n",
+    "memory/memory.stat": f"inactive_file 0\ntotal_inactive_file {150 * MB}\n",
+}
+UNLIMITED = CONTAINED | {"cpu/cpu.cfs_quota_us": "-1\n", "memory/memory.limit_in_bytes": f"{2**63 - 4096}\n"}
+
+
+@pytest.fixture
+def limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(machine, "_MEMBERSHIPS", tmp_path / "cgroup")
+    monkeypatch.setattr(machine, "_GROUPS", tmp_path)
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(64), raising=False)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2**40))
+
+    def write(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("files", "cores", "memory"),
+    [(NESTED, 3, 250 * MB), (CONTAINED, 3, 250 * MB), (UNLIMITED, 64, 2**40), ({}, 64, 2**40)],
+)
+def test_the_tightest_limit_holds(limit, files, cores, memory):
+    limit(files)
+    assert (machine.usable_cores(), machine.free_memory()) == (cores, memory)
+
+
+def test_a_run_past_its_group_s_memory_is_refused(limit):
+    limit(NESTED)
+    scenario = {"environment": {"factors": 20}, "target": {"sparsity": 3}, "selection": {"samples": 10**7}}
+    with pytest.raises(transnet.TransnetError, match="memory"):
+        transnet.run(scenario | {"generations": 1, "replicates": 1})
