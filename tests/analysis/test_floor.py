@@ -55,7 +55,7 @@ TARGETS = [{"gene": "a", "weights": {"TF0": 1.0, "TF2": 0.5}}, {"gene": "b", "we
 
 def test_regulators_are_counted_through_intermediate_genes():
     result = start({"factors": 6}, TARGETS, start=FOUNDER)
-    assert result.recovery.iloc[0].to_dict() == {"replicate": 0, "found": 3, "missed": 1, "spurious": 2}
+    assert result.recovery.iloc[0].to_dict() == {"replicate": 0, "found": 3, "missed": 1, "spurious": 2, "neutral": 0}
     weights = result.regulators.set_index(["gene", "regulator"]).weight.to_dict()
     assert weights == {("a", "TF0"): 1.0, ("a", "TF1"): 0.15, ("a", "TF4"): 0.2, ("b", "TF0"): -2.0, ("b", "TF1"): -0.3}
 

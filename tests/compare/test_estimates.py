@@ -64,7 +64,7 @@ def test_measures_of_a_known_network():
     scenario = {"environment": {"factors": 4}, "target": targets, "network": {"start": start}, "generations": 0}
     row = transnet.run(scenario | {"replicates": 1, "measures": list(MEASURES)}).replicates.iloc[0]
     assert (row.intermediates, row.shared_intermediates, row.narrowest_layer) == (3, 1, 2)
-    assert (row.found, row.missed, row.spurious, row.edges, row.depth) == (3, 1, 1, 7, 2)
+    assert (row.found, row.missed, row.spurious, row.edges, row.depth) == (3, 1, 0, 7, 2)
     assert row.settled_loss == pytest.approx(1 + 1e-6)
     assert row[["recovery_time", "fixations", "diversity", "settled_commonest_loss"]].isna().all()
 

@@ -51,7 +51,7 @@ def test_a_function_observes_chosen_generations_and_stops_a_replicate():
     assert result.replicates.outcome.tolist() == ["budget", "budget", "stopped", "budget"]
     unwatched = transnet.run(scenario)
     for key, graph in seen.items():
-        assert graph.adj == unwatched.network(*key).adj
+        assert set(graph.edges(data="weight")) == set(unwatched.network(*key).edges(data="weight"))
 
 
 def test_a_simpy_process_sees_the_clock_and_stops_the_run():

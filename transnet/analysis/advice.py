@@ -1,15 +1,16 @@
 """Why replicates went extinct or ran out of generations, where the cause can be told."""
 
 import numpy as np
+import pandas as pd
 
 from transnet.results.record import Record
 
 _FAR_FROM_DEFAULT = 4
 
 
-def advice(record: Record) -> list[str]:
+def advice(record: Record, outcomes: np.ndarray, changes: pd.DataFrame) -> list[str]:
     """Sentences that say what to change. Empty when nothing failed."""
-    outcomes, scenario = record.outcomes(), record.scenario
+    scenario = record.scenario
     failed = np.isin(outcomes, ("extinct", "budget"))
     if not failed.any():
         return []
@@ -17,19 +18,21 @@ def advice(record: Record) -> list[str]:
     found += _operators(record)
     if (outcomes == "extinct").any():
         found.append(
-            "A lineage dies when every offspring is worse than its parent by more than the tolerance. "
+            "A population dies when every birth of a generation is lethal. "
+            "Raise population.size, or lower population.mutation_rate."
+            if scenario.population
+            else "A lineage dies when every offspring is worse than its parent by more than the tolerance. "
             "Raise mutation.offspring or selection.tolerance."
         )
     if found:
         return found
     if not (scenario.population or "plugins" in record.facts["scenario"]):
         found = _selection(record)
+    has_turns = len(changes) > 0 and any(change.every for change in scenario.changes)
+    more_time = "a longer time between changes" if has_turns else f"more than {scenario.generations:,} generations"
     if scenario.population:
-        found.append(
-            "A population's mean loss includes the load of mutation and drift. Raise generations, "
-            "population.size or population.strength, or lower population.mutation_rate."
-        )
-    return found or [f"No setting is clearly at fault. Try more than {scenario.generations:,} generations."]
+        return [f"Try {more_time}, or a larger population.size, which brings more mutants and less drift."]
+    return found or [f"No setting is clearly at fault. Try {more_time}."]
 
 
 def _operators(record: Record) -> list[str]:

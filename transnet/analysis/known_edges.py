@@ -1,10 +1,10 @@
 """Evolved regulators against known ones, and against chance."""
 
 import math
+from collections import defaultdict
 
 import pandas as pd
 
-from transnet.model.response import responses
 from transnet.results.record import Record
 
 COLUMNS = ["replicate", "gene", "regulators", "known", "expected", "p_value", "known_factors"]
@@ -21,18 +21,20 @@ def unmatched(record: Record, gene: str) -> list[str]:
     return [name for name in record.facts["known"][gene] if record.names.find_factor(name) is None]
 
 
-def known_edges(record: Record) -> pd.DataFrame:
-    """A row for each replicate and each gene that has `target.known`."""
+def known_edges(record: Record, links: pd.DataFrame) -> pd.DataFrame:
+    """A row for each replicate and each gene that has `target.known`, from the run's `numbered_links`."""
     names, rows = record.names, []
     known = {
         gene: set(regulators).difference(unmatched(record, gene))
         for gene, regulators in record.facts.get("known", {}).items()
     }
-    for replicate, organism in enumerate(record.final_organisms() if known else ()):
-        for gene, response in zip(names.outputs, responses(organism, len(names.outputs)), strict=True):
-            if gene in known:
-                drawn, listed = len(response), len(known[gene])
-                hits = len(known[gene].intersection(map(names.column, response)))
-                chance = chance_of_at_least(hits, drawn, listed, names.factor_count)
-                rows.append((replicate, gene, drawn, hits, drawn * listed / names.factor_count, chance, listed))
+    evolved = defaultdict(list)
+    for link in links[~links.neutral].itertuples() if known else ():
+        evolved[link.replicate, names.outputs[link.output]].append(names.column(link.factor))
+    for replicate in range(len(record.latest)):
+        for gene in filter(known.__contains__, names.outputs):
+            drawn, listed = len(evolved[replicate, gene]), len(known[gene])
+            hits = len(known[gene].intersection(evolved[replicate, gene]))
+            chance = chance_of_at_least(hits, drawn, listed, names.factor_count)
+            rows.append((replicate, gene, drawn, hits, drawn * listed / names.factor_count, chance, listed))
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import networkx as nx
 import numpy as np
 
+from transnet.analysis.changes import recovery_waits
 from transnet.analysis.structure import modularity
 from transnet.compiled.struct import Floats
-from transnet.heldout.tables import replicate_scores
+from transnet.heldout.tables import held_out_estimate, replicate_scores
 from transnet.model.network import to_graph
+from transnet.results import estimates
+from transnet.results.estimates import Estimate
 from transnet.scenario.schema import Scenario
 
 if TYPE_CHECKING:
@@ -108,17 +111,20 @@ def _narrowest_layer(run: "RunData") -> list[float]:
     return widths
 
 
+def _recovery_waits(run: "RunData") -> Floats:
+    return recovery_waits(run.changes, len(run.record.latest))
+
+
 def _recovery_time(run: "RunData") -> Floats:
-    """The median over a replicate's changes, in which one that it never recovered from is the longest."""
-    changes = run.changes
-    times = changes.recovery_time.fillna(math.inf).groupby(changes.replicate).median()
-    return times.reindex(range(len(run.record.latest))).replace(math.inf, math.nan).to_numpy(float)
+    waits = _recovery_waits(run)
+    return np.where(np.isinf(waits), math.nan, waits)
 
 
 MEASURES: dict[str, Measure] = {
     "generations": Measure("generations to success", _count("generation"), "wait"),
     "total_offspring": Measure("offspring to success", _total_offspring, "wait"),
     "loss": Measure("loss", _last("loss"), "median"),
+    "commonest_loss": Measure("loss of the commonest genotype", _last("commonest_loss"), "median"),
     "edges": Measure("edges", _count("edges")),
     "depth": Measure("depth", _count("depth")),
     "found": Measure("true regulators found", lambda run: run.recovery.found.to_numpy()),
@@ -137,3 +143,32 @@ MEASURES: dict[str, Measure] = {
     "held_out_r2": Measure("held-out R²", _score("held_out_r2")),
 }
 """A new measure goes here, and its name in `transnet.scenario.schema.MeasureName`."""
+
+
+def replicate_values(run: "RunData", name: str) -> Floats:
+    """What is averaged over replicates. A wait that never ended is infinite, and NaN has no meaning."""
+    measure, scenario, table = MEASURES[name], run.record.scenario, run.replicates
+    if measure.average != "wait":
+        return np.asarray(table[name] if name in table else measure.values(run), float)
+    if scenario.epsilon is None:
+        return np.full(len(table), math.nan)
+    if name == "recovery_time":
+        return _recovery_waits(run)
+    # An extinct lineage will never succeed. Censoring it at its death would credit it with the survivors' chances.
+    return table.solved_at.fillna(math.inf).to_numpy() * _cost_of_generation(scenario, name)
+
+
+def _cost_of_generation(scenario: Scenario, name: str) -> float:
+    return offspring_per_generation(scenario) if name == "total_offspring" else 1.0
+
+
+def estimate(run: "RunData", name: str) -> Estimate:
+    """A measure over a run's replicates, with its 95% interval. A run's answer and a comparison's cell both use it."""
+    if name == "held_out_r2":
+        return held_out_estimate(run.record)
+    scenario, average, values = run.record.scenario, MEASURES[name].average, replicate_values(run, name)
+    values = values[~np.isnan(values)]
+    if average == "mean":
+        return estimates.mean(values)
+    budget = (scenario.generations or 0) * _cost_of_generation(scenario, name)
+    return estimates.median(values, budget if average == "wait" else math.inf)

@@ -1,23 +1,23 @@
 """A run as tables and graphs."""
 
 import functools
-import statistics
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
+from transnet.analysis import changes, regulators
 from transnet.analysis.advice import advice
 from transnet.analysis.knockouts import knockout_losses
 from transnet.analysis.known_edges import known_edges
 from transnet.analysis.measures import MEASURES
+from transnet.analysis.neutrality import Neutrality
+from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
 from transnet.heldout.tables import replicate_scores, scores
 from transnet.model.genotype import Edges
-from transnet.model.network import to_graph
-from transnet.model.response import responses
+from transnet.results.estimates import middle
 from transnet.results.record import Record, Rows
 from transnet.scenario.plugins import is_estimated
 
@@ -34,17 +34,19 @@ class RunData:
     def replicates(self) -> pd.DataFrame:
         """A row for each replicate: its outcome, and its last generation's loss, floor and network.
 
-        `solved_at` is the first generation with a loss of at most epsilon, or NaN. A measured target adds
-        `r2`, in sample, and `held_out_r2`. The scenario's `measures` come last.
+        `solved_at` is the first generation whose network had a loss of at most epsilon, or NaN. In a population
+        `loss` is the mean, and `commonest_loss` that of the network. A measured target adds `r2`, in sample, and
+        `held_out_r2`. The scenario's `measures` come last.
         """
         record = self.record
         latest = record.latest
         return pd.DataFrame(
             {
                 "replicate": latest["replicate"].astype(np.int64),
-                "outcome": record.outcomes(),
+                "outcome": self._outcomes,
                 "generations": latest["generation"].astype(np.int64),
                 "loss": latest["loss"],
+                **({"commonest_loss": self.network_losses} if record.scenario.population else {}),
                 "floor": record.floors(),
                 "edges": latest["edges"].astype(np.int64),
                 "depth": latest["depth"].astype(np.int64),
@@ -54,6 +56,10 @@ class RunData:
                 **{str(name): MEASURES[name].values(self) for name in record.scenario.measures or ()},
             }
         )
+
+    @functools.cached_property
+    def _outcomes(self) -> np.ndarray:
+        return changes.outcomes(self.record, self.changes) if self.record.scenario.changes else self.record.outcomes()
 
     @functools.cached_property
     def scores(self) -> pd.DataFrame:
@@ -71,7 +77,7 @@ class RunData:
         As many factors picked at random would include `expected` of the `known_factors`, and at least as many
         as evolution found with probability `p_value`.
         """
-        return known_edges(self.record)
+        return known_edges(self.record, self._links)
 
     @functools.cached_property
     def history(self) -> pd.DataFrame:
@@ -96,7 +102,8 @@ class RunData:
     def network(self, replicate: int = 0, generation: int | None = None) -> nx.DiGraph:
         """The organism of a generation, by default the last. For a population it is the commonest genotype.
 
-        Edges run from regulator to gene and carry `weight`; nodes carry `role`.
+        Edges run from regulator to gene and carry `weight`; nodes carry `role`. Both carry `neutral`, which is
+        true if their knockout changes the loss too little to matter to selection.
         """
         last = self.record.last_generation(replicate)
         if generation is None:
@@ -115,71 +122,61 @@ class RunData:
             yield self._graph(organism, replicate, generation)
 
     def _graph(self, organism: Edges, replicate: int, generation: int) -> nx.DiGraph:
-        graph = to_graph(organism, self.record.names)
+        graph = Neutrality(self.record, organism, replicate, generation).graph()
         if true := {gene: list(weights) for gene, weights in self.target(replicate, generation).items() if weights}:
             graph.graph["true_regulators"] = true
         return graph
 
-    def _true_weights(self, replicate: int, generation: int | None = None) -> list[dict[int, float]]:
-        record = self.record
-        edges = record.target(replicate, record.world(replicate, generation).target)
-        return responses(edges[edges[:, 1] < record.names.factor_count], len(record.names.outputs))
-
     def target(self, replicate: int = 0, generation: int | None = None) -> dict[str, dict[str, float]]:
         """Each output's true weights, as the replicate met them. Those of a measured target are empty."""
-        names = self.record.names
+        names, ideal = self.record.names, regulators.true_weights(self.record, replicate, generation)
         return {
             gene: {names.column(factor): weight for factor, weight in weights.items()}
-            for gene, weights in zip(names.outputs, self._true_weights(replicate, generation), strict=True)
+            for gene, weights in zip(names.outputs, ideal, strict=True)
         }
 
     @functools.cached_property
-    def _responses(self) -> list[list[dict[int, float]]]:
-        return [responses(organism, len(self.record.names.outputs)) for organism in self.record.final_organisms()]
+    def _links(self) -> pd.DataFrame:
+        return regulators.numbered_links(self.record)
+
+    @functools.cached_property
+    def links(self) -> pd.DataFrame:
+        """A row for each `regulator` with a path to a `gene` in each replicate's last network.
+
+        It has the net `weight`, whether it is `true`, and whether it is `neutral`: its knockout changes the loss
+        too little to matter to selection. The other tables count only the regulators that matter.
+        """
+        return regulators.with_names(self.record, self._links)
 
     @functools.cached_property
     def regulators(self) -> pd.DataFrame:
-        """How often each factor came to regulate each output, directly or not; the commonest first.
+        """In how many replicates each factor ended as a regulator of each output; the commonest first.
 
         `weight` is its median net weight, and `true` counts the replicates in which it is also in the target.
         """
-        names = self.record.names
-        weights: dict[tuple[int, int], list[float]] = defaultdict(list)
-        true: dict[tuple[int, int], int] = defaultdict(int)
-        for replicate, evolved in enumerate(self._responses):
-            for output, (response, ideal) in enumerate(zip(evolved, self._true_weights(replicate), strict=True)):
-                for factor, weight in response.items():
-                    weights[output, factor].append(weight)
-                    true[output, factor] += factor in ideal
-        count = len(self._responses)
-        rows = [
-            (
-                names.outputs[key[0]],
-                names.column(key[1]),
-                len(seen),
-                len(seen) / count,
-                statistics.median(seen),
-                true[key],
-            )
-            for key, seen in sorted(weights.items(), key=lambda item: (-len(item[1]), item[0]))
-        ]
-        return pd.DataFrame(rows, columns=["gene", "regulator", "replicates", "share", "weight", "true"])
+        return regulators.regulators(self.record, self._links)
 
     @functools.cached_property
     def recovery(self) -> pd.DataFrame:
-        """For each replicate, how many true regulators it found and missed, and how many are spurious.
+        """For each replicate, how many true regulators it found and missed, and how many are spurious or neutral.
 
-        They are summed over the outputs with a known target, and NaN if there is none.
+        They are summed over the outputs with a known target, and NaN if there is none. A true regulator that is
+        neutral counts as missed too.
         """
-        rows = []
-        for replicate, evolved in enumerate(self._responses):
-            counts = [
-                (len(ideal.keys() & response), len(ideal.keys() - response), len(response.keys() - ideal))
-                for response, ideal in zip(evolved, self._true_weights(replicate), strict=True)
-                if ideal
-            ]
-            rows.append((replicate, *(map(sum, zip(*counts, strict=True)) if counts else [np.nan] * 3)))
-        return pd.DataFrame(rows, columns=["replicate", "found", "missed", "spurious"])
+        return regulators.recovery(self.record, self._links)
+
+    @functools.cached_property
+    def rewiring(self) -> pd.DataFrame:
+        """In how many of the surviving `replicates` each regulator was `gained`, `kept` and `lost`.
+
+        It compares the networks just before the last counted change with those at the end of that turn. With no
+        such change, it compares the founders with the last networks.
+        """
+        if (at := self.last_change) is None:
+            living = self.replicates[self.replicates.outcome != "extinct"]
+            return regulators.rewiring(self.record, 0, dict(zip(living.replicate, living.generations, strict=True)))
+        living = self.changes[(self.changes["at"] == at) & self.changes.counted & ~self.changes.extinct]
+        return regulators.rewiring(self.record, at - 1, dict(zip(living.replicate, living.until, strict=True)))
 
     def knockouts(self, replicate: int = 0, *, edges: bool = True) -> pd.DataFrame:
         """The loss of a replicate's last network without each regulator (`gene` is then missing) and each edge.
@@ -208,22 +205,20 @@ class RunData:
 
     @functools.cached_property
     def changes(self) -> pd.DataFrame:
-        """For each change that a replicate lived through: the loss just after it, and the time to recover.
+        """A row for each change that a replicate met: its network's `loss` just after it, and the time to recover.
 
-        `recovery_time` counts the generations of selection in the new world until the loss is at most
-        epsilon. It is NaN if the next change or the end of the run came first.
+        `recovery_time` counts the generations of selection in the new world until that loss is at most epsilon.
+        It is NaN if that had not happened by `until`, the replicate's last generation in that world, in which
+        it may have gone `extinct`. A change is not `counted` if the run ended on it, or within a turn that follows
+        whole ones.
         """
-        record = self.record
-        times = np.array(record.schedule.times(int(record.latest["generation"].max())), np.int64)
-        epsilon = -1.0 if record.scenario.epsilon is None else record.scenario.epsilon
-        kept = [record.latest[:0]]
-        for rows in record.history_blocks() if len(times) else ():
-            rows = rows[rows["generation"] >= times[0]]
-            kept.append(rows[np.isin(rows["generation"], times) | (rows["loss"] <= epsilon)])
-        table = pd.DataFrame(np.concatenate(kept)).astype({"replicate": int, "generation": int})
-        table["at"] = times[np.searchsorted(times, table.generation, side="right") - 1]
-        table["recovery_time"] = (table.generation - table["at"] + 1).where(table.loss <= epsilon)
-        return table.groupby(["replicate", "at"], as_index=False).agg({"loss": "first", "recovery_time": "min"})
+        return changes.changes(self.record)
+
+    @property
+    def last_change(self) -> int | None:
+        """The generation of the last counted change, if there is one."""
+        times = self.changes["at"][self.changes.counted]
+        return int(times.max()) if len(times) else None
 
     @property
     def targets_differ(self) -> bool:
@@ -232,15 +227,19 @@ class RunData:
         return len(self.record.latest) > 1 and any(target.sparsity or target.rank for target in targets)
 
     @property
+    def network_losses(self) -> Floats:
+        """The loss of each replicate's last `network`. In a population that is not the mean loss."""
+        return self.record.latest["commonest_loss" if self.record.scenario.population else "loss"]
+
+    @property
     def typical_replicate(self) -> int:
-        """The replicate with the median loss."""
-        losses = self.record.latest["loss"]
-        return int(np.argsort(losses, kind="stable")[(len(losses) - 1) // 2])
+        """The replicate whose network has the median loss."""
+        return middle(self.network_losses)
 
     @property
     def best_replicate(self) -> int:
-        """The replicate with the least loss."""
-        return int(np.argmin(self.record.latest["loss"]))
+        """The replicate whose network has the least loss."""
+        return int(np.argmin(self.network_losses))
 
     @property
     def derived(self) -> dict[str, object]:
@@ -256,4 +255,4 @@ class RunData:
     @property
     def advice(self) -> list[str]:
         """What to change, if replicates went extinct or ran out of generations."""
-        return advice(self.record)
+        return advice(self.record, self._outcomes, self.changes)

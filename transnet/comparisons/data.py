@@ -9,12 +9,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from transnet.analysis.measures import MEASURES, offspring_per_generation
+from transnet.analysis.measures import MEASURES, estimate, offspring_per_generation
 from transnet.analysis.run_data import RunData
 from transnet.comparisons.answer import caveats, findings
 from transnet.comparisons.many_genes import fan_in_needed, merged_network
 from transnet.errors import TransnetError, did_you_mean
-from transnet.heldout.tables import CAUTION, held_out_estimate, how_held_out
+from transnet.heldout.tables import CAUTION, how_held_out
 from transnet.results import estimates
 from transnet.results.estimates import Estimate
 from transnet.results.record import Record
@@ -206,7 +206,7 @@ class ComparisonData:
         if columns[1] in self.summary:
             return [Estimate(*row) for row in self.summary[columns].to_numpy(float).tolist()]
         numbers = range(len(self.cells))
-        return [Estimate() if number in self.failures else _estimate(self.run(number), measure) for number in numbers]
+        return [Estimate() if number in self.failures else estimate(self.run(number), measure) for number in numbers]
 
     @functools.cached_property
     def fan_in_needed(self) -> pd.DataFrame:
@@ -250,25 +250,6 @@ def _estimate_columns(name: str) -> list[str]:
     return [name, f"{name}_low", f"{name}_high"]
 
 
-def _estimate(run: RunData, name: str) -> Estimate:
-    measure, scenario, table = MEASURES[name], run.record.scenario, run.replicates
-    if name == "held_out_r2":
-        return held_out_estimate(run.record)
-    if measure.average != "wait":
-        values = np.asarray(table[name] if name in table else measure.values(run), float)
-        return (estimates.mean if measure.average == "mean" else estimates.median)(values[~np.isnan(values)])
-    if scenario.epsilon is None or (name == "recovery_time" and not scenario.changes):
-        return Estimate()
-    if name == "recovery_time":
-        waits = np.asarray(table[name] if name in table else measure.values(run), float)
-        return estimates.median(np.where(np.isnan(waits), math.inf, waits))
-    # An extinct lineage will never succeed. Censoring it at its death would credit it with the survivors' chances.
-    waits = table["solved_at"].to_numpy()
-    generations = estimates.median(np.where(np.isnan(waits), math.inf, waits), scenario.generations or 0)
-    scale = offspring_per_generation(scenario) if name == "total_offspring" else 1.0
-    return Estimate(*(scale * value for value in generations))
-
-
 def _digest(run: RunData, measures: list[str]) -> _Digest:
     table, scenario, facts = run.replicates, run.record.scenario, run.record.facts
     count, floors, epsilon = len(table), table["floor"].to_numpy(), scenario.epsilon
@@ -280,7 +261,7 @@ def _digest(run: RunData, measures: list[str]) -> _Digest:
     figures["offspring"] = offspring_per_generation(scenario)
     scores = ["held_out_r2"] * bool(scenario.folds) + ["r2"] * ("r2" in table)
     for name in dict.fromkeys([*scores, *measures]):
-        figures |= zip(_estimate_columns(name), _estimate(run, name), strict=True)
+        figures |= zip(_estimate_columns(name), estimate(run, name), strict=True)
         if name == "loss":
             figures["floor"] = float(np.median(floors))
             is_known = epsilon is not None and not np.isnan(floors).any()

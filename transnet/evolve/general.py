@@ -69,7 +69,7 @@ class GeneralBatch(Batch):
             (FOUNDER, parent) if generation == 0 else self._survivor(member, generation, scorer, target)
         )
         if survivor is None:
-            jn.note_extinction(self.journal, member, generation)
+            jn.note_extinction(self.journal, member, generation, scorer.losses([parent], target)[0])
             return
         standing = self.standings[member]
         standing[jn.NEXT_GENE] = max(standing[jn.NEXT_GENE], survivor[:, 0].max(initial=0) + 1)

@@ -117,10 +117,10 @@ def retire(journal: Journal, member: int, status: int) -> None:
 
 
 @kernel
-def note_extinction(journal: Journal, member: int, generation: int) -> None:
-    """The last row keeps the loss and the shape of the last living organism."""
+def note_extinction(journal: Journal, member: int, generation: int, loss: float) -> None:
+    """The last row keeps the shape of the last living organism, with its `loss` in the world in which it died."""
     row = latest_row(journal, member)
-    row[GENERATION], row[MUTATION] = generation, EXTINCT
+    row[GENERATION], row[LOSS], row[MUTATION] = generation, loss, EXTINCT
     retire(journal, member, DIED)
 
 

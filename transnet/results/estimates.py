@@ -21,9 +21,9 @@ class Estimate(NamedTuple):
 def proportion(successes: int, trials: int) -> Estimate:
     """A share, with Wilson's score interval."""
     z = float(special.ndtri(1 - _TAIL))
-    middle = (successes + z * z / 2) / (trials + z * z)
+    centre = (successes + z * z / 2) / (trials + z * z)
     reach = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
-    low, high = middle - reach if successes else 0.0, middle + reach if successes < trials else 1.0
+    low, high = centre - reach if successes else 0.0, centre + reach if successes < trials else 1.0
     return Estimate(successes / trials, low, high)
 
 
@@ -31,9 +31,14 @@ def mean(values: Floats) -> Estimate:
     """A mean, with Student's interval, which stops at 0 if no value is negative."""
     if len(values) < 2:
         return Estimate(*values)
-    middle = float(values.mean())
+    centre = float(values.mean())
     reach = float(special.stdtrit(len(values) - 1, 1 - _TAIL) * values.std(ddof=1)) / math.sqrt(len(values))
-    return Estimate(middle, max(middle - reach, 0.0 if values.min() >= 0 else -math.inf), middle + reach)
+    return Estimate(centre, max(centre - reach, 0.0 if values.min() >= 0 else -math.inf), centre + reach)
+
+
+def middle(values: Floats) -> int:
+    """The position of the median, or of the lower of the two middle values. NaN counts as the largest."""
+    return int(np.argsort(values, kind="stable")[(len(values) - 1) // 2])
 
 
 @functools.cache
@@ -52,7 +57,7 @@ def median(values: Floats, limit: float = math.inf) -> Estimate:
     ordered, count = np.sort(values), len(values)
     if not count:
         return Estimate()
-    middle = float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+    centre = float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
     rank = _outside(count)
     low, high = (min(float(ordered[rank - 1]), limit), float(ordered[-rank])) if rank else (math.nan, math.nan)
-    return Estimate(middle if math.isfinite(middle) else math.nan, low if math.isfinite(low) else math.nan, high)
+    return Estimate(centre if math.isfinite(centre) else math.nan, low if math.isfinite(low) else math.nan, high)

@@ -80,6 +80,7 @@ def describe(experiment: Experiment, history_columns: Sequence[str]) -> dict[str
         "operators": list(MUTATIONS),
         "notes": experiment.notes,
         "samples": measurements.samples if measurements else [],
+        "judges_last_world": True,
         "fold_of": experiment.fold_of,
         "known": experiment.known,
         "inputs": [environment.fingerprint() for environment in experiment.environments],
@@ -228,8 +229,10 @@ class Record:
         return replay([edits[np.isin(edits[:, 1], line)]], line)
 
     def world(self, replicate: int, generation: int | None = None) -> World:
-        """The world in which a generation's loss was measured; by default the last living one's."""
-        last = self.last_generation(replicate) - int(self.standings["status"][replicate] == jn.DIED)
+        """The world in which a generation's loss was measured; by default the last one's."""
+        last = self.last_generation(replicate)
+        if self.standings["status"][replicate] == jn.DIED and not self.facts["judges_last_world"]:
+            last -= 1
         return self.schedule.world_at(last if generation is None else min(generation, last))
 
     def target(self, replicate: int, position: int) -> Edges:

@@ -58,7 +58,7 @@ Plugin = Literal["mutator", "selection", "environment", "target", "loss"]
 MeasureName = Literal[
     "generations", "total_offspring", "loss", "edges", "depth", "found", "missed", "spurious", "intermediates",
     "shared_intermediates", "modularity", "narrowest_layer", "recovery_time", "settled_loss",
-    "settled_commonest_loss", "fixations", "diversity", "r2", "held_out_r2",
+    "commonest_loss", "settled_commonest_loss", "fixations", "diversity", "r2", "held_out_r2",
 ]  # fmt: skip
 Factors = Annotated[
     Annotated[Count, Field(le=MAX_FACTORS), Tag("<number>")]

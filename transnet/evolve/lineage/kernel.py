@@ -74,7 +74,8 @@ def _settle(lineages: Lineages, generation: int, survivor: Offspring) -> bool:
     if generation == 0:
         organisms.size[member] = 0  # so that every edge is logged
     elif site == NONE:
-        note_extinction(journal, member, generation)
+        express(brood.signals, lineages.targets, member)
+        note_extinction(journal, member, generation, expected_loss(brood.expectation))
         return True
     else:
         standing = standing_of(journal, member)

@@ -79,7 +79,7 @@ def _log_line(chronicle: Chronicle, member: int, slot: int) -> bool:
 
 
 @kernel
-def _summarise(chronicle: Chronicle, member: int) -> float:
+def summarise(chronicle: Chronicle, member: int) -> float:
     """Find the commonest clone, fill in the history's further columns, and return the mean loss."""
     clones, row = chronicle.clones, latest_row(chronicle.journal, member)
     living, commonest = living_of(clones, member), clones.commonest[member]
@@ -126,7 +126,7 @@ def _take_census(chronicle: Chronicle, member: int, generation: int, is_regular:
 def record(chronicle: Chronicle, member: int, generation: int) -> bool:
     """Write down a generation. If it returns False, empty the logs and call it again."""
     journal, clones, shape = chronicle.journal, chronicle.clones, chronicle.shape
-    loss = _summarise(chronicle, member)
+    loss = summarise(chronicle, member)
     commonest, is_regular = clones.commonest[member], _is_census_due(journal.record_every, generation)
     fits = _log_line(chronicle, member, commonest)
     living, notable = living_of(clones, member), max(NOTABLE_SHARE * chronicle.size, 2.0)

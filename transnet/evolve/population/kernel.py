@@ -6,7 +6,7 @@ from transnet.compiled.random import restart
 from transnet.compiled.struct import Struct
 from transnet.evaluate.linear.shared_sample import renew
 from transnet.evolve.journal import NEXT_GENE, is_due, note_extinction, standing_of
-from transnet.evolve.population.chronicle import Chronicle, record
+from transnet.evolve.population.chronicle import Chronicle, record, summarise
 from transnet.evolve.population.clones import living_of
 from transnet.evolve.population.models import moran, tournament, wright_fisher
 from transnet.evolve.population.nursery import Nursery, abandon, examine, score_on_sample, settle
@@ -79,7 +79,7 @@ def _conclude(populations: Populations, generation: int, is_alive: bool) -> bool
         settle(nursery)
         standing_of(journal, member)[NEXT_GENE], populations.is_unrecorded = nursery.next_gene, True
     else:
-        note_extinction(journal, member, generation)
+        note_extinction(journal, member, generation, summarise(populations.chronicle, member))
     return True
 
 

@@ -1,0 +1,66 @@
+"""How replicates fared when their world changed."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from transnet.compiled.struct import Floats
+from transnet.results.record import Record
+
+
+def changes(record: Record) -> pd.DataFrame:
+    """See `RunData.changes`."""
+    ends, judged = record.latest["generation"].astype(np.int64), record.facts["judged_column"]
+    times = np.array(record.schedule.times(int(ends.max())), np.int64)
+    epsilon = -1.0 if record.scenario.epsilon is None else record.scenario.epsilon
+    kept = [record.latest[:0]]
+    for rows in record.history_blocks() if len(times) else ():
+        rows = rows[rows["generation"] >= times[0]]
+        kept.append(rows[np.isin(rows["generation"], times) | (rows[judged] <= epsilon)])
+    is_dead = record.outcomes() == "extinct"
+    deaths = record.latest[is_dead & np.isin(ends, times)]
+    rows = np.concatenate([*kept, deaths])
+    table = pd.DataFrame({"replicate": rows["replicate"].astype(np.int64), "loss": rows[judged]})
+    table["at"] = times[np.searchsorted(times, rows["generation"], side="right") - 1]
+    is_within = (table.loss <= epsilon) & (table.index < len(rows) - len(deaths))
+    table["recovery_time"] = (rows["generation"] - table["at"] + 1).where(is_within)
+    table = table.groupby(["replicate", "at"], as_index=False).agg({"loss": "first", "recovery_time": "min"})
+
+    replicates, at = table.replicate.to_numpy(), table["at"].to_numpy()
+    following = np.append(times[1:], _next_change(record, int(ends.max())))[np.searchsorted(times, at)]
+    table["until"] = np.minimum(following - 1, ends[replicates]).astype(np.int64)
+    table["extinct"] = is_dead[replicates] & (table.until == ends[replicates])
+    has_stopped_well = bool(record.scenario.stop_at_success) & table.recovery_time.notna()
+    is_cut_short = (table.until < following - 1) & ~table.extinct & ~has_stopped_well
+    # A part of a turn is left out whether or not it sufficed, since keeping only the quick would flatter.
+    has_whole_turns = np.isfinite(following) & (np.searchsorted(times, at) > 0) & _is_periodic(record, at)
+    table["counted"] = ~(is_cut_short & (has_whole_turns | (table.until == at)))
+    return table
+
+
+def _next_change(record: Record, after: int) -> float:
+    return min((next(change.times(after), math.inf) for change in record.schedule.changes), default=math.inf)
+
+
+def _is_periodic(record: Record, times: np.ndarray) -> Any:
+    return np.any([times % change.every == 0 for change in record.schedule.changes if change.every], axis=0)
+
+
+def recovery_waits(table: pd.DataFrame, replicates: int) -> Floats:
+    """Each replicate's median time over its counted changes, or NaN if it has none. A failure is infinite."""
+    counted = table[table.counted]
+    waits = counted.recovery_time.fillna(math.inf).groupby(counted.replicate).median()
+    return waits.reindex(range(replicates)).to_numpy(float)
+
+
+def outcomes(record: Record, table: pd.DataFrame) -> Any:
+    """Each replicate's outcome. Success before a change is not enough: it must recover from its last counted one."""
+    found = record.outcomes()
+    if record.facts["judges_last_world"]:
+        last = table[table.counted].groupby("replicate").tail(1)
+        failed = last.replicate[last.recovery_time.isna()].to_numpy()
+        failed = failed[found[failed] == "success"]
+        found[failed] = np.where(np.isin(failed, list(record.stops())), "stopped", "budget")
+    return found

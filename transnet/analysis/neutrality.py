@@ -1,0 +1,95 @@
+"""Which parts of a network matter to selection, and which are neutral. Only knockouts decide it."""
+
+import math
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from transnet.analysis.knockouts import knockout_losses
+from transnet.compiled.struct import Ints
+from transnet.errors import TransnetError
+from transnet.model.genotype import Edges
+from transnet.model.network import to_graph
+from transnet.results.record import Record
+from transnet.scenario.plugins import is_estimated
+
+_NO_EDGES = np.empty(0, np.int64)
+
+
+def least_effect(record: Record) -> float:
+    """The least change of loss that matters: what selection can tell from none, or epsilon if that is less.
+
+    A lineage can tell its tolerance. In a population, drift hides a difference in fitness below 1 / size.
+    """
+    scenario, population = record.scenario, record.scenario.population
+    if not population:
+        least = scenario.selection.tolerance or 0.0
+    elif population.strength is None:  # a tournament has no scale of its own, and borrows the default strength
+        least = record.problem.variance / (10 * population.size)
+    else:
+        least = 1 / (population.strength * population.size) if population.strength else math.inf
+    return min(least, scenario.epsilon or math.inf)
+
+
+class Neutrality:
+    """The knockouts of one organism, in the world of its generation."""
+
+    def __init__(self, record: Record, organism: Edges, replicate: int, generation: int | None = None) -> None:
+        self._record, self._organism, self._replicate = record, organism, replicate
+        self._world = record.world(replicate, generation)
+
+    def are_neutral(self, cuts: Sequence[Ints], without: Ints = _NO_EDGES) -> list[bool]:
+        """For each cut, whether it hardly changes the loss of the organism `without` some edges.
+
+        Nothing is neutral where that loss cannot be worked out.
+        """
+        record, world = self._record, self._world
+        if not cuts or is_estimated(record.scenario.plugins):
+            return [False] * len(cuts)
+        target, environment = record.target(self._replicate, world.target), record.environment(world.environment)
+        trials = [without, *(np.concatenate([without, cut]) for cut in cuts)]
+        try:
+            losses = knockout_losses(self._organism, target, environment, len(record.names.outputs), trials)
+        except TransnetError:  # an earlier network may read columns of a table that the result did not keep
+            return [False] * len(cuts)
+        return (np.abs(losses[1:] - losses[0]) < least_effect(record)).tolist()
+
+    def links(self) -> dict[tuple[int, int], bool]:
+        """For each output and each factor with a path to it, whether the factor is neutral for that output."""
+        gene, regulator = self._organism[:, :2].astype(np.int64).T
+        outputs, found = len(self._record.names.outputs), {}
+        for output in range(outputs):
+            factors = np.unique(regulator[_upstream(gene, regulator, output) & (regulator >= 0)]).tolist()
+            # With the other outputs cut off, only this one's loss can change.
+            others = np.flatnonzero((gene < outputs) & (gene != output))
+            verdicts = self.are_neutral([np.flatnonzero(regulator == factor) for factor in factors], others)
+            found |= {(output, factor): verdict for factor, verdict in zip(factors, verdicts, strict=True)}
+        return found
+
+    def graph(self) -> nx.DiGraph:
+        """The organism with `neutral` on its nodes and edges. A factor is neutral if it is so for every output."""
+        names = self._record.names
+        graph = to_graph(self._organism, names)
+        gene, regulator = self._organism[:, :2].astype(np.int64).T
+        intermediates = np.unique(regulator[regulator < 0]).tolist()
+        edges = [
+            graph.edges[names.regulator(tail), names.gene(head)] for head, tail in zip(gene, regulator, strict=True)
+        ]
+        parts = [*edges, *(graph.nodes[names.regulator(code)] for code in intermediates)]
+        cuts = [*np.arange(len(edges))[:, None], *(np.flatnonzero(regulator == code) for code in intermediates)]
+        mattering = {names.regulator(factor) for (_, factor), is_neutral in self.links().items() if not is_neutral}
+        for node, attributes in graph.nodes(data=True):
+            attributes["neutral"] = attributes["role"] == "factor" and node not in mattering
+        for attributes, is_neutral in zip(parts, self.are_neutral(cuts), strict=True):
+            attributes["neutral"] = is_neutral
+        return graph
+
+
+def _upstream(gene: Ints, regulator: Ints, output: int) -> np.ndarray:
+    """Which edges lie on a path to the output."""
+    is_upstream = is_new = gene == output
+    while (regulator[is_new] < 0).any():
+        is_new = np.isin(~gene, regulator[is_new]) & ~is_upstream
+        is_upstream = is_upstream | is_new
+    return is_upstream

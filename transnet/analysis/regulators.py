@@ -1,0 +1,80 @@
+"""The regulators that replicates ended with: how common they are, whether they are true, and what changed."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from transnet.analysis.neutrality import Neutrality
+from transnet.model.response import responses
+from transnet.results.record import Record
+
+FATES = ("gained", "kept", "lost")
+_LINK_TYPES = {"replicate": int, "output": int, "factor": int, "weight": float, "true": bool, "neutral": bool}
+
+
+def true_weights(record: Record, replicate: int, generation: int | None = None) -> list[dict[int, float]]:
+    """For each output, the weight of each factor in its target."""
+    edges = record.target(replicate, record.world(replicate, generation).target)
+    return responses(edges[edges[:, 1] < record.names.factor_count], len(record.names.outputs))
+
+
+def numbered_links(record: Record) -> pd.DataFrame:
+    """`RunData.links`, with an `output` and a `factor` by number."""
+    rows = []
+    for replicate, organism in enumerate(record.final_organisms()):
+        evolved, ideal = responses(organism, len(record.names.outputs)), true_weights(record, replicate)
+        rows += [
+            (replicate, output, factor, evolved[output][factor], factor in ideal[output], is_neutral)
+            for (output, factor), is_neutral in Neutrality(record, organism, replicate).links().items()
+        ]
+    return pd.DataFrame(rows, columns=list(_LINK_TYPES)).astype(_LINK_TYPES)
+
+
+def with_names(record: Record, table: pd.DataFrame) -> pd.DataFrame:
+    """The table with a `gene` and a `regulator` in place of its `output` and `factor`."""
+    genes = [record.names.outputs[output] for output in table.output]
+    named = table.assign(output=genes, factor=[record.names.column(factor) for factor in table.factor])
+    return named.rename(columns={"output": "gene", "factor": "regulator"}).reset_index(drop=True)
+
+
+def regulators(record: Record, links: pd.DataFrame) -> pd.DataFrame:
+    """See `RunData.regulators`."""
+    groups = links[~links.neutral].groupby(["output", "factor"], as_index=False)
+    table = groups.agg(replicates=("weight", "size"), weight=("weight", "median"), true=("true", "sum"))
+    table.insert(3, "share", table.replicates / len(record.latest))
+    return with_names(record, table.sort_values("replicates", ascending=False, kind="stable"))
+
+
+def recovery(record: Record, links: pd.DataFrame) -> pd.DataFrame:
+    """See `RunData.recovery`."""
+    count = len(record.latest)
+    wanted = np.array([[len(ideal) for ideal in true_weights(record, replicate)] for replicate in range(count)])
+    known = links[wanted[links.replicate, links.output] > 0]
+
+    def tally(is_counted: pd.Series) -> np.ndarray:
+        return np.bincount(known.replicate[is_counted], minlength=count)
+
+    found = tally(known.true & ~known.neutral)
+    counts = {
+        "found": found,
+        "missed": wanted.sum(axis=1) - found,
+        "spurious": tally(~known.true & ~known.neutral),
+        "neutral": tally(known.neutral),
+    }
+    return pd.DataFrame(counts).where(pd.Series(wanted.any(axis=1)), axis=0).reset_index(names="replicate")
+
+
+def rewiring(record: Record, before: int, ends: dict[int, int]) -> pd.DataFrame:
+    """See `RunData.rewiring`. It compares the generation `before` with each of some replicates' `ends`."""
+    counts: dict[str, Counter[tuple[int, int]]] = {fate: Counter() for fate in FATES}
+    for replicate, end in ends.items():
+        old, new = (
+            {link for link, neutral in Neutrality(record, organism, replicate, when).links().items() if not neutral}
+            for when, organism in zip((before, end), record.organisms(replicate, [before, end]), strict=True)
+        )
+        for fate, links in zip(FATES, (new - old, new & old, old - new), strict=True):
+            counts[fate].update(links)
+    rows = [(*link, *(counts[fate][link] for fate in FATES)) for link in sorted(set().union(*counts.values()))]
+    table = pd.DataFrame(rows, columns=["output", "factor", *FATES], dtype=int)
+    return with_names(record, table.assign(replicates=len(ends)))
