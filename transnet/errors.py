@@ -1,6 +1,7 @@
 """The one error that bad input raises, and help in wording it."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -10,6 +11,8 @@ class TransnetError(ValueError):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Return " Did you mean 'x'?" for the choice nearest to `word`, or "" if none is near."""
+    if re.fullmatch(r"\w*\d{3}[\w.]*", word):
+        return ""  # an identifier that is nearly the same is another gene's
     folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.casefold(), folded, n=1)
     return f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""

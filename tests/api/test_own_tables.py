@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import csr_matrix
 from typer.testing import CliRunner
 
 import transnet
 from transnet.cli import app
 from transnet.formats.table.frames import write_frame
 from transnet.formats.table.read import read_table
+from transnet.model.counts import size_factors
+from transnet.runs.prepare import prepare
 from transnet.runs.result import Result
 
 HOSTILE = ["#1 hit", "NA", "=1+1", "1-Mar", "007", 'a,"b"', "σ70", "</script>", "# note", "nan", "a;b\tc", "-", "'x"]
@@ -102,3 +105,73 @@ def test_the_command_line_needs_no_scenario_and_counts_what_it_left_out(tmp_path
     output = CliRunner().invoke(app, [*arguments.split(), "--set", "generations=10", "--workers", "1"]).output
     for expected in ("2 factors", "1 sample with no value", "1 constant factor", "2 missing factor", "Held-out R²"):
         assert expected in output
+
+
+def sequenced(repression=0.0, genes=30):
+    """Counts of independent genes at depths that differ tenfold, but that g0 may repress y."""
+    rng = np.random.default_rng(0)
+    logs = rng.normal(0, 0.4, (60, genes))
+    logs[:, -1] = logs[:, -1] * (1 - repression**2) ** 0.5 - repression * logs[:, 0]
+    counts = rng.poisson(np.geomspace(100, 1000, 60)[:, None] * 2**logs)
+    return pd.DataFrame(counts, columns=[*(f"g{i}" for i in range(genes - 1)), "y"])
+
+
+def on(table, **environment):
+    return {"seed": 1, "replicates": 2, "environment": {"table": table, **environment}, "target": {"column": "y"}}
+
+
+def test_depth_is_not_taken_for_regulation():
+    assert transnet.run(on(sequenced())).scores.held_out_r2[0] < 0.05
+    assert transnet.run(on(sequenced(), normalize=False, log2=True)).scores.held_out_r2[0] > 0.5
+
+
+def test_a_repressor_among_counts_gets_its_weight():
+    result = transnet.run(on(sequenced(0.8), factors=["g0"]) | {"folds": 0})
+    assert result.regulators.weight[0] == pytest.approx(-0.8, abs=0.12)
+    assert "corrected for sequencing depth" in result.notes[1]
+
+
+def test_size_factors_follow_depth_and_not_one_induced_gene():
+    counts = np.outer([1, 2, 4.0], [10, 20, 30, 40, 50])
+    counts[0, 0] = 9000
+    assert size_factors(counts)[0] == pytest.approx([0.5, 1, 2])
+    sparse = np.array([[1, 0, 1, 0, 0], [0, 4, 0, 0, 0], [0, 0, 0, 5, 3], [0, 0, 0, 0, 0.0]])
+    assert size_factors(sparse)[0] == pytest.approx([0.5, 1, 2, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("table", [sequenced() / 7, sequenced() % 3, sequenced() - 200], ids=["TPM", "codes", "signed"])
+def test_other_levels_are_used_as_they_are(table):
+    assert np.array_equal(prepare(on(table)).measurements.levels.T, table)
+
+
+def test_log2_adds_one_and_refuses_logs():
+    table = pd.DataFrame({"a": [0, 1023, 7], "y": [1, 3, 255]})
+    assert prepare(on(table, log2=True)).measurements.levels.tolist() == [[0, 10, 3], [1, 2, 8]]
+    with pytest.raises(transnet.TransnetError, match="'a' is negative in sample 0.*log2"):
+        prepare(on(table - 1, log2=True))
+
+
+def test_copies_of_the_target_are_no_factors_unless_listed():
+    table = frame()[["σ70", "007", "y"]]
+    near = table.y + table["007"] / 9
+    table = table.assign(**{"y.1": table["007"] ** 2, "y_probe2": near, "alias": table.y.round(3), "y2": near})
+    assert prepare(on(table)).measurements.factors == ["σ70", "007", "y2"]
+    assert prepare(on(table, factors=["alias"])).measurements.factors == ["alias"]
+
+
+def test_a_later_table_needs_every_factor():
+    changes = [{"at": 5, "environment": {"table": frame().drop(columns="σ70")}}]
+    with pytest.raises(transnet.TransnetError, match="no gene 'σ70'"):
+        prepare(on(frame()) | {"changes": changes})
+
+
+def test_anndata_as_an_object_or_a_file_runs_as_its_table_does(tmp_path):
+    anndata = pytest.importorskip("anndata")
+    table = sequenced(0.8, genes=8).rename(index="cell{}".format)
+    obs = pd.DataFrame({"donor": list("abc") * 20, "quality": np.linspace(0, 1, 60)}, table.index)
+    data = anndata.AnnData(csr_matrix(table.to_numpy(float)), obs, pd.DataFrame(index=table.columns))
+    data.write_h5ad(tmp_path / "cells.h5ad")
+    expected = transnet.run(on(table.assign(donor=obs.donor), groups="donor")).scores
+    transnet.run(on(data, groups="donor"), out=tmp_path / "out")
+    for source in (data, tmp_path / "cells.h5ad", tmp_path / "out" / "table.csv"):
+        pd.testing.assert_frame_equal(transnet.run(on(source, groups="donor")).scores, expected)

@@ -20,6 +20,7 @@ from transnet import TransnetError
 from transnet.analysis.known_edges import chance_of_at_least
 from transnet.heldout import scoring as scores
 from transnet.heldout import splits as folds
+from transnet.model import similar
 from transnet.results.store import Store
 from transnet.runs import execute
 from transnet.runs.prepare import prepare
@@ -72,7 +73,8 @@ def test_pursuit_and_its_error_agree_with_a_scikit_learn_pipeline(gappy):
     row = result.scores.set_index("method").loc["pursuit regression"]
     assert row.held_out_r2 == pytest.approx(r2_score(frame.y, predicted))
     by_fold = ((frame.y - predicted) ** 2).groupby(fold_of).mean() / frame.y.var(ddof=0)
-    assert row.standard_error == pytest.approx(by_fold.sem())  # the folds are equal in size
+    variance = np.cov(by_fold, aweights=np.bincount(fold_of), ddof=0)
+    assert row.standard_error == pytest.approx(np.sqrt(variance / 4))
 
 
 def test_evolution_and_the_best_subset_score_as_the_true_regression_does(gappy):
@@ -88,7 +90,8 @@ def test_evolution_and_the_best_subset_score_as_the_true_regression_does(gappy):
 def test_the_lasso_agrees_with_scikit_learns_own_search(gappy):
     frame, result, fold_of = gappy
     expected = r2_score(frame.y, predictions(LassoCV(), frame, fold_of))
-    assert result.scores.set_index("method").held_out_r2["lasso"] == pytest.approx(expected, abs=0.02)
+    # The two choose their penalties on different inner folds.
+    assert result.scores.set_index("method").held_out_r2["lasso"] == pytest.approx(expected, abs=0.03)
 
 
 def shuffled_scores():
@@ -113,22 +116,48 @@ def test_that_check_catches_learning_from_the_held_out_samples(monkeypatch):
 def test_held_out_values_do_not_reach_the_training_table():
     frame = table()
     frame.iloc[::3, 2] = np.nan
-    first = prepare(scenario(frame))
-    changed = frame.copy()
+    changed, groups = frame.copy(), {"groups": "batch"}
+    frame["batch"] = list("abcde") * 8
+    first = prepare(scenario(frame, groups))
     changed.loc[np.array(first.fold_of) == 0] *= 100.0
-    one, other = (folds.hold_out(each, 0).training for each in (first, prepare(scenario(changed))))
+    changed["batch"] = frame.batch
+    one, other = (folds.hold_out(each, 0).training for each in (first, prepare(scenario(changed, groups))))
     assert np.array_equal(one.environments[0].table, other.environments[0].table)
     assert one.scenario.model_dump(exclude={"environment"}) == other.scenario.model_dump(exclude={"environment"})
 
 
-def test_groups_expose_what_replicated_conditions_hide():
+def test_replicates_are_held_out_together_with_or_without_groups():
     frame = table(samples=8, factors=60, signal=0.0).loc[np.repeat(range(8), 5)].reset_index(drop=True)
-    settings = {"network": {"max_fan_in": 4}}
-    by_rows = transnet.run(scenario(frame, **settings))
-    frame["condition"] = np.repeat(list("abcdefgh"), 5)
-    by_groups = transnet.run(scenario(frame, {"groups": "condition"}, **settings))
-    assert by_rows.scores.held_out_r2[0] > 0.9 and "can flatter" in printed(by_rows)
+    frame += np.random.default_rng(1).normal(0, 0.1, frame.shape)
+    frame = frame.assign(condition=np.repeat(list("abcdefgh"), 5), tube=[f"t{i:02}" for i in range(40)])
+    by_default, by_groups, by_rows = (
+        transnet.run(scenario(frame, {"groups": groups}, network={"max_fan_in": 4}))
+        for groups in (None, "condition", "tube")
+    )
+    assert by_rows.scores.held_out_r2[0] > 0.9
     assert by_groups.scores.held_out_r2[0] < 0.2 and "whole groups" in printed(by_groups)
+    assert by_default.scores.held_out_r2[0] < 0.2 and "similar samples stay together (8 sets" in printed(by_default)
+
+
+def test_unreplicated_samples_of_a_linear_gene_score_as_on_random_folds():
+    def loss(seed):
+        frame = table(seed=seed)
+        splits = np.arange(40) % 5, prepare(scenario(frame)).fold_of
+        return np.subtract(*(r2_score(frame.y, predictions(LinearRegression(), frame, f)) for f in splits))
+
+    assert abs(np.median([loss(seed) for seed in range(9)])) < 0.03
+
+
+def test_the_target_has_no_say_in_the_folds():
+    frame = table()
+    assert prepare(scenario(frame)).fold_of == prepare(scenario(frame.assign(y=frame.y[::-1].to_numpy()))).fold_of
+
+
+def test_replicates_stay_together_in_a_table_too_large_to_cluster_whole(monkeypatch):
+    monkeypatch.setattr(similar, "_MOST_CLUSTERED", 30)
+    frame = table(samples=25).loc[np.repeat(range(25), 4)]
+    fold_of = pd.Series(prepare(scenario(frame)).fold_of, frame.index)
+    assert fold_of.nunique() == 5 and fold_of.groupby(level=0).nunique().max() == 1
 
 
 def test_groups_stay_whole_and_folds_are_balanced():

@@ -88,7 +88,9 @@ def test_untidy_files_give_the_clean_result(read, content, form):
         (CLEAN.replace("-5", "-Inf"), r"row 3 \(s2\), column 3 \(hns\).*infinite"),
         (CLEAN.replace("-5,", ""), "row 3.*3 cells, but the header has 4"),
         (CLEAN.replace("-5", "-5,5"), "row 3.*5 cells, but the header has 4"),
-        (CLEAN.replace("hns", "crp"), r"duplicate gene names: 'crp' \(columns 2 and 3\)"),
+        (CLEAN.replace("hns", "crp"), "no factor.*more than once: crp"),
+        (CLEAN.replace("hns", "lacZ"), r"duplicate gene names: 'lacZ' \(columns 3 and 4\)"),
+        ("sample,gene,tpm\n" + "".join(f"s{i},{g},{i}.5\n" for i in range(4) for g in ("crp", "lacZ")), "long format"),
         (CLEAN.replace("lacZ", "lacY"), "no gene 'lacZ'. Did you mean 'lacY'"),
         (CLEAN.replace("sample,crp,hns,lacZ", "crp,hns,lacZ,"), "column 4 has numbers but no name"),
         (CLEAN.replace("hns,", ""), "one name shorter"),
@@ -139,8 +141,9 @@ def test_faults_in_genes_that_are_not_read_do_no_harm(read):
 
 def test_gaps_and_constant_factors_are_kept(read):
     table = read("sample,crp,hns,lacZ\ns1,NA,2,\ns2,,2,1\ns3,#N/A,2,2\ns4,1.5,2,nan\ns5,,,\n")
-    np.testing.assert_array_equal(table.levels.T, [[np.nan] * 3 + [1.5, np.nan], [2] * 4 + [np.nan]])
-    np.testing.assert_array_equal(table.target_levels.T, [[np.nan, 1, 2, np.nan, np.nan]])
+    np.testing.assert_array_equal(table.levels.T, [[np.nan] * 3 + [1.5], [2] * 4])
+    np.testing.assert_array_equal(table.target_levels.T, [[np.nan, 1, 2, np.nan]])
+    assert table.notes == ("Left out rows with no values: s5.",)
 
 
 def test_covariates_are_factors_only_when_asked_for(read):
@@ -172,16 +175,6 @@ def test_knockouts_named_after_genes_need_the_key(read):
         read(content)
     assert read(content, genes_in="rows").target_levels[:, 0].tolist() == [2.5, 0]
     assert read(content, genes_in="columns").target_levels[:, 0].tolist() == [1, 0]
-
-
-def test_counts_get_a_hint_and_log2_adds_one(read):
-    counts = "gene,a,b,c\ncrp,0,1023,7\nlacZ,1,3,255\n"
-    assert "log2 = true" in read(counts).notes[0]
-    logged = read(counts, log2=True)
-    assert (logged.levels[:, 0].tolist(), logged.target_levels[:, 0].tolist()) == ([0, 10, 3], [1, 2, 8])
-    assert logged.notes == read(CLEAN).notes == ()
-    with pytest.raises(TransnetError, match=r"row 3.*negative"):
-        read(CLEAN, log2=True)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def frames(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     levels = rng.normal(size=(draw(st.integers(3, 15)), len(genes))) * 10.0 ** draw(st.integers(-8, 8))
     gaps = rng.random(levels.shape) < draw(st.sampled_from([0, 0.3]))
-    gaps[-1] = False
+    gaps[-1] = gaps[gaps.all(axis=1)] = False
     return pd.DataFrame(np.where(gaps, np.nan, levels), [f"s{i}" for i in range(len(levels))], genes)
 
 

@@ -16,8 +16,8 @@ from transnet.formats.table.read import read_table
         ("l1000_v1_2.gct", "200814_at", {}, 10, 5, 11.3819),
         ("l1000_v1_2.gct", "psme1", {}, 10, 5, 11.3819),
         ("p100_v1_3.gct", "10011_DYRK_Y321_IYQY[+80]IQSR", {}, 96, 96, 0.918157217057044),
-        ("galExpData.csv", "YDL194W", {}, 329, 6, 0.139),
-        ("galExpData.csv", "SNF3", {}, 329, 6, 0.139),
+        ("galExpData.csv", "YDL194W", {}, 329, 3, 0.139),
+        ("galExpData.csv", "SNF3", {}, 329, 3, 0.139),
         ("dahlquist_cold_shock.xlsx", "ACE2", {"sheet": "wt_log2_expression"}, 15, 13, 0.6139),
     ],
 )
@@ -34,8 +34,7 @@ def test_shapes(shared, name, gene, options, genes, samples, first):
     ("name", "options", "message"),
     [
         ("GSE99709_series_matrix.txt.gz", {}, "no rows"),
-        ("excel_date_genes.csv", {}, r"duplicate gene names: 'Mar-01' \(rows 3 and 4\) and 'Mar-02'.*dates"),
-        ("p100_v1_3.gct", {"targets": ["DYRK1A"]}, "duplicate gene names"),
+        ("excel_date_genes.csv", {"targets": ["Mar-01"]}, r"duplicate gene names: 'Mar-01' \(rows 3 and 4\).*dates"),
         ("dahlquist_cold_shock.xlsx", {}, "several sheets.*wt_log2_expression"),
         ("dahlquist_cold_shock.xlsx", {"sheet": "wt_log_expression"}, "Did you mean 'wt_log2_expression'"),
         ("dahlquist_cold_shock.xlsx", {"sheet": "network", "targets": ["ACE2"]}, "both.*genes_in"),
@@ -52,8 +51,9 @@ def test_blank_cells_of_a_workbook_are_gaps(shared):
     assert np.isnan(read_table(path, sheet="WT_log2_expression", genes_in="rows").levels).sum() == 2
 
 
-def test_p_values_are_pointed_out(shared):
-    assert "gal1RGsig" in read_table(shared / "data/tables/galExpData.csv", targets=["GAL1"]).notes[0]
+def test_p_values_are_left_out(shared):
+    table = read_table(shared / "data/tables/galExpData.csv", targets=["GAL1"])
+    assert table.samples == ("gal1RGexp", "gal4RGexp", "gal80Rexp") and "gal1RGsig" in table.notes[0]
 
 
 def test_groups_from_annotations(shared):

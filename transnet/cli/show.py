@@ -48,8 +48,8 @@ def export(
     Networks: .graphml, .sif, .cyjs, .json, .csv, .tsv, .dot, .gv, .sbml, .xml. Pictures: .svg, .png, .pdf.
     A .gif shows the replicate's whole history.
     """
-    from transnet.formats.network.edges import format_suffix
     from transnet.formats.network.write import WRITERS
+    from transnet.formats.text import format_suffix
     from transnet.results.folder import replacing
 
     file = file.expanduser()

@@ -16,25 +16,7 @@ _COMMENT = re.compile(r'(^[\s"]*|\s)#.*')
 
 
 def read_names(path: str | Path) -> list[str]:
-    """Return the gene names in a file, each once, in order.
-
-    Parameters
-    ----------
-    path
-        Names one a line, or separated by commas, semicolons or tabs, or on one line separated by spaces.
-        Quotes, ``#`` comments and blank lines are ignored. Under a heading such as ``gene`` or ``TF``,
-        only that column is read.
-
-    Raises
-    ------
-    TransnetError
-        If the file cannot be read or holds no name.
-
-    Examples
-    --------
-    >>> read_names("factors.txt")  # doctest: +SKIP
-    ['crp', 'lacI']
-    """
+    """Return the gene names in a file, each once, in order. Under a heading such as `gene`, only that column."""
     lines = [_COMMENT.sub("", line) for line in read_text(path).split("\n")]
     filled = [line for line in lines if line.strip()]
     separator = find_separator(filled)

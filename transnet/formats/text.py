@@ -19,6 +19,23 @@ MAX_TEXT_BYTES = 8 * 2**30
 _MEMORY_PER_BYTE = 4  # the bytes, the text, its lines and the numbers in them
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]  # strictest first: nearly any bytes are valid Windows-1252
 _SEPARATORS = ["\t", ";", ",", "|", " "]  # a later one often stands inside the cells of an earlier one
+_ENSEMBL_VERSION = re.compile(r"^(ens[a-z]+\d+)\.\d+$")
+_OTHER_FORMATS = {
+    "a Matrix Market file": "mtx",
+    "an R data file": "rds rda rdata",
+    "an HDF5 file (10x, Loom, GCTX or AnnData)": "h5 hdf5 loom gctx h5ad h5seurat h5mu",
+    "a MATLAB, SPSS, Stata or SAS file": "mat sav dta sas7bdat",
+    "a NumPy or pickle file": "npy npz pkl pickle",
+    "an Arrow (Feather or Parquet) file": "feather arrow parquet",
+    "a zip, tar or other archive": "zip tar tgz bz2 xz zst 7z rar",
+    "raw data (CEL, IDAT, BAM or FASTQ)": "cel idat bam fastq fq",
+    "a GEO SOFT file": "soft",
+    "an Excel or other workbook": "xlsx xls ods numbers",
+    "a document (PDF, Word, HTML, SVG, JSON or TOML)": "pdf doc docx html svg json toml",
+    "a Cytoscape or Gephi file (CYS, CX, XGMML or GEXF)": "cys cx cx2 xgmml gexf",
+    "a BoolNet file of Boolean rules": "bnet",
+    "a GMT file of gene sets": "gmt",
+}
 
 _MONTH = (
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
@@ -38,37 +55,34 @@ _NOT_TEXT_TO_A_SPREADSHEET = re.compile(
 
 
 def read_text(path: str | Path) -> str:
-    """Return the text of a file, with every line ending as ``\\n``.
-
-    Parameters
-    ----------
-    path
-        A file in UTF-8, UTF-16 or Windows-1252, gzipped or not.
-
-    Raises
-    ------
-    TransnetError
-        If the file is missing, unreadable, damaged, too large or not text.
-
-    Examples
-    --------
-    >>> read_text("factors.txt").split("\\n")  # doctest: +SKIP
-    ['crp', 'lacI', '']
-    """
+    """Return the text of a file in UTF-8, UTF-16 or Windows-1252, gzipped or not, with every line ending as \\n."""
     # Tables are not prose, so no reading is ruled out for looking untidy.
     readings = charset_normalizer.from_bytes(
         read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
     reading = min(readings, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if reading is None or "\0" in str(reading):
+        refuse_other_format(path)
         raise TransnetError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252, or has NUL bytes in it. Save it as UTF-8 text."
         )
     return str(reading).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def format_suffix(path: str | Path) -> str:
+    """Return the extension that names a file's format: ".sif" for "Net.SIF.gz"."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def refuse_other_format(path: str | Path) -> None:
+    """Refuse a file by the name of its format, if its extension is a known one."""
+    for name, suffixes in _OTHER_FORMATS.items():
+        if format_suffix(path)[1:] in suffixes.split():
+            raise TransnetError(f"{path} is {name}, which is not read here. Save it as CSV, with a row of headings.")
+
+
 def read_bytes(path: str | Path) -> bytes:
-    """Return the bytes of a file, unpacked if it is gzipped. The errors are those of `read_text`."""
+    """Return the bytes of a file, unpacked if it is gzipped."""
     room = min(MAX_TEXT_BYTES, free_memory() // _MEMORY_PER_BYTE)
     try:
         with open(path, "rb") as file:
@@ -101,19 +115,7 @@ def _check_size(path: str | Path, size: int, room: int) -> None:
 
 
 def find_separator(lines: Iterable[str]) -> str:
-    """Return what separates the cells of these lines: a tab, ``;``, ``,``, ``|`` or a space.
-
-    Parameters
-    ----------
-    lines
-        Rows of a table, without comments. The last 40 decide, since titles stand at the top.
-        Rows may differ in length. Lines of one cell each give a tab.
-
-    Examples
-    --------
-    >>> find_separator(["gene;wild type", "crp;9,7"])
-    ';'
-    """
+    """Return what separates the cells of these lines. The last 40 decide, since titles stand at the top."""
     unquoted = [re.sub(r'"[^"]*"', "x", line).strip(" \n") for line in list(lines)[-40:]]
     # The sniffer wants equal counts in every line; showing it each mark once lets rows be ragged.
     marks = [_marks_in(line) for line in unquoted]
@@ -135,26 +137,12 @@ def _marks_in(line: str) -> str:
 
 
 def as_text_cell(value: str) -> str:
-    """Return `value` as a CSV cell that a spreadsheet neither runs as a formula nor turns into a date.
-
-    Such a value gets a leading apostrophe, which `from_text_cell` removes. Other values are unchanged.
-
-    Examples
-    --------
-    >>> [as_text_cell(name) for name in ["lacZ", "=1+1", "SEPT2"]]
-    ['lacZ', "'=1+1", "'SEPT2"]
-    """
+    """Return `value`, after an apostrophe if a spreadsheet would run it as a formula or turn it into a date."""
     return "'" + value if _NOT_TEXT_TO_A_SPREADSHEET.match(value) else value
 
 
 def from_text_cell(cell: str) -> str:
-    """Return the value that `as_text_cell` wrote as `cell`.
-
-    Examples
-    --------
-    >>> from_text_cell("'=1+1"), from_text_cell("'tis")
-    ('=1+1', "'tis")
-    """
+    """Return the value that `as_text_cell` wrote as `cell`."""
     return cell[1:] if cell.startswith("'") and _NOT_TEXT_TO_A_SPREADSHEET.match(cell) else cell
 
 
@@ -165,20 +153,14 @@ def clean_name(cell: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Return what spellings of a name share that differ in letter case or letter width."""
-    return unicodedata.normalize("NFKC", name).casefold()
+    """Return what spellings of a name share that differ in letter case, letter width or Ensembl's version."""
+    return _ENSEMBL_VERSION.sub(r"\1", unicodedata.normalize("NFKC", name).casefold())
 
 
 def split_rows(
     lines: Iterable[str], separator: str, source: str | Path, first: int = 1
 ) -> Iterator[tuple[int, list[str]]]:
-    """Yield the line number and the cells of each row, counting lines from `first`.
-
-    Raises
-    ------
-    TransnetError
-        If a quotation mark that opens a cell swallows the rows after it.
-    """
+    """Yield the line number and the cells of each row, counting lines from `first`. Refuse an unclosed quote."""
     trimmed = (line.strip() if separator == " " else line for line in lines)
     trimmed = (line.replace('"', "") if line[:1] == "#" and line.count('"') % 2 else line for line in trimmed)
     # The closing row shows whether a quotation is still open at the end.

@@ -41,7 +41,7 @@ def whole_table(experiment: Experiment) -> Split:
     table, factors = experiment.environments[0].table, experiment.names.factor_count
     assert table is not None and experiment.measurements
     truth = table[factors:]
-    groups, total = experiment.measurements.groups, np.sum(truth**2, axis=1)
+    groups, total = experiment.measurements.together, np.sum(truth**2, axis=1)
     return Split(experiment, groups, table, _measured_outputs(experiment), truth, np.ones(len(truth)), total)
 
 
@@ -55,7 +55,7 @@ def hold_out(experiment: Experiment, fold: int) -> Split:
     held, targets = measurements.levels[:, is_held], measurements.levels[factors:]
     return Split(
         replace(experiment, environments=[environment], measurements=None),
-        [measurements.groups[row] for row in rows] if measurements.groups else None,
+        [measurements.together[row] for row in rows] if measurements.together else None,
         scaling.apply(held),
         _measured_outputs(experiment),
         held[factors:] - scaling.mean[factors:, None],

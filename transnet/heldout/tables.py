@@ -80,7 +80,12 @@ def how_held_out(record: Record) -> str:
         return "R² in sample flatters, and this run has no folds to check it on."
     if record.scenario.environment.groups:
         return f"Held out: {folds} folds of whole groups."
-    return (
+    if sets := record.facts.get("held_sets"):
+        return (
+            f"Held out: {folds} folds, in which similar samples stay together ({sets} sets, judged by the factors). "
+            "If you know which samples belong together, set environment.groups."
+        )
+    return (  # as format 1 made them
         f"Held out: {folds} folds of random samples. Replicated conditions can flatter these scores; "
         "set environment.groups to hold them out together."
     )

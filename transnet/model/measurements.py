@@ -1,5 +1,6 @@
-"""From an expression table, as read, to an environment: gaps, constant columns and standardisation."""
+"""From an expression table, as read, to an environment: counts, gaps, unusable factors and standardisation."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,21 +9,32 @@ from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.formats.names import name_finder
 from transnet.formats.table.read import ExpressionTable
+from transnet.model import counts
 from transnet.model.environment import Environment, Scaling
-from transnet.wording import counted
+from transnet.model.similar import similar_sets
+from transnet.scenario.schema import EnvironmentSection
+from transnet.wording import counted, listed
 
 _LEAST_ROWS = 3
+_MOST_NAMED = 12
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Measurements:
     """The usable part of a table."""
 
     factors: list[str]
     samples: list[str]
-    groups: list[str] | None
-    levels: Floats  # (factors, then measured targets) x samples, as read: NaN marks a gap
+    groups: list[str] | None  # as the user gave them
+    times: Floats | None
+    levels: Floats  # (factors, then measured targets) x samples, not standardised: NaN marks a gap
     notes: list[str]
+    together: list[str] | None = None  # what folds keep whole: the groups, or else sets of similar samples
+
+    def similar(self, least: int) -> list[str]:
+        """Label the sets of samples whose factors are alike. The targets have no say."""
+        factors = self.levels[: len(self.factors)]
+        return similar_sets(Scaling.of(factors).apply(factors), least)
 
     def environment(self, smoothness: float, rows: Ints | None = None) -> tuple[Environment, Scaling]:
         """The environment of all samples or of some `rows`, imputed and standardised from those alone."""
@@ -31,31 +43,96 @@ class Measurements:
         return Environment(len(self.factors), smoothness, table=scaling.apply(levels)), scaling
 
 
-def usable_measurements(table: ExpressionTable, needed: list[str]) -> Measurements:
-    """Leave out samples that lack a target and factors that are constant, unless they are `needed`."""
+def usable_measurements(table: ExpressionTable, section: EnvironmentSection, needed: list[str]) -> Measurements:
+    """Leave out samples that lack a target, and factors that are constant or copy one unless they are `needed`."""
     notes = list(table.notes)
-    rows = np.flatnonzero(~np.isnan(table.target_levels).any(axis=1))
-    if len(rows) < len(table.samples):
-        notes.append(f"Left out {counted(len(table.samples) - len(rows), 'sample')} with no value for the target.")
-    if len(rows) < _LEAST_ROWS:
-        raise TransnetError(f"The table has {counted(len(rows), 'usable sample')}; at least {_LEAST_ROWS} are needed.")
-    levels = np.concatenate([table.levels.T, table.target_levels.T])
-    if len(rows) < len(table.samples):
+    names = [*table.factors, *table.targets]
+    levels = _transformed(table, section, notes)
+    is_usable = ~np.isnan(levels[len(table.factors) :]).any(axis=0) & ~np.isnan(levels).all(axis=0)
+    rows = np.flatnonzero(is_usable)
+    if lost := [table.samples[row] for row in np.flatnonzero(~is_usable)]:
+        notes.append(f"Left out {counted(len(lost), 'sample')} with no value for the target: {_named(lost)}.")
         levels = levels[:, rows]
-    names = np.array([*table.factors, *table.targets], dtype=object)
-    varies = np.fmax.reduce(levels, axis=1) > np.fmin.reduce(levels, axis=1)
-    if not varies.all():
-        constant = names[~varies].tolist()
-        find = name_finder(names.tolist())
-        for name in set(constant).intersection([*table.targets, *(name for wanted in needed for name in find(wanted))]):
+    if len(rows) < _LEAST_ROWS:
+        problem = f"The table has {counted(len(rows), 'usable sample')}; at least {_LEAST_ROWS} are needed."
+        raise TransnetError(" ".join([problem, *notes]))
+    find = name_finder(names)
+    required = {*table.targets, *(name for wanted in needed for name in find(wanted))}
+    is_kept = np.fmax.reduce(levels, axis=1) > np.fmin.reduce(levels, axis=1)
+    if constant := [names[at] for at in np.flatnonzero(~is_kept)]:
+        for name in required.intersection(constant):
             raise TransnetError(f"{name!r} has the same value, or none, in every sample, so it cannot be standardised.")
-        shown = ", ".join(constant[:5]) + (", ..." if len(constant) > 5 else "")
-        notes.append(f"Left out {counted(len(constant), 'constant factor')} ({shown}).")
-        levels = levels[varies]
-    factors = names[: len(table.factors)][varies[: len(table.factors)]].tolist()
+        notes.append(f"Left out {counted(len(constant), 'constant factor')}: {_named(constant)}.")
+    for row, target in enumerate(table.targets if section.factors is None else (), len(table.factors)):
+        copies = [at for at in _copies(target, levels[row], names, levels) if is_kept[at] and names[at] not in required]
+        if copies:
+            notes.append(f"Left out copies of the target {target}: {_named([names[at] for at in copies])}.")
+            is_kept[copies] = False
+    factors = [name for name, kept in zip(table.factors, is_kept, strict=False) if kept]
     if not factors:
-        raise TransnetError("The table has no factor that varies between samples.")
+        raise TransnetError("The table has no factor that varies between samples and is not a copy of the target.")
+    if not is_kept.all():
+        levels = levels[is_kept]
     if gaps := int(np.isnan(levels).sum()):
         notes.append(f"Filled {counted(gaps, 'missing factor value')} with the factor's mean.")
-    groups = [table.groups[row] for row in rows] if table.groups else None
-    return Measurements(factors, [table.samples[row] for row in rows], groups, levels, notes)
+    used = f"Used {counted(len(rows), 'sample')} and {counted(len(levels), 'gene')} of the table"
+    parts = f": {counted(len(factors), 'factor')} and {counted(len(table.targets), 'target')}" if table.targets else ""
+    return Measurements(
+        factors,
+        [table.samples[row] for row in rows],
+        [table.groups[row] for row in rows] if table.groups else None,
+        None if table.times is None else table.times[rows],
+        levels,
+        [f"{used}{parts}.", *notes],
+    )
+
+
+def _named(names: list[str]) -> str:
+    return listed(names, _MOST_NAMED)
+
+
+def _transformed(table: ExpressionTable, section: EnvironmentSection, notes: list[str]) -> Floats:
+    """Factors, then targets, x samples: corrected for depth and logged, if they are counts or the scenario asks."""
+    levels = np.concatenate([table.levels.T, table.target_levels.T])
+    is_counts = section.normalize
+    if is_counts is None:
+        stride = max(1, table.background.size // 1_000_000 // 2 * 2 + 1)
+        is_counts = counts.are_counts(np.hstack([table.background[::stride], table.target_levels[::stride]]))
+    is_logged = is_counts if section.log2 is None else section.log2
+    if (is_counts or is_logged) and (levels < 0).any():
+        gene, sample = np.argwhere(levels < 0)[0]
+        raise TransnetError(
+            f"{[*table.factors, *table.targets][gene]!r} is negative in sample {table.samples[sample]}, so the table "
+            f"seems to hold logs already. Leave out {'log2' if section.log2 else 'normalize'} = true."
+        )
+    steps = []
+    if is_counts and table.background.shape[1] >= counts.LEAST_GENES:
+        sizes, method = counts.size_factors(table.background)
+        levels /= sizes
+        steps.append(f"corrected for sequencing depth ({method})")
+    elif is_counts:
+        steps.append("too few genes to correct for sequencing depth")
+    if is_logged:
+        np.log2(np.add(levels, 1, out=levels), out=levels)
+        steps.append("taken as log2(x + 1)")
+    if is_counts:
+        notes.insert(0, f"Read as raw counts: {', then '.join(steps)}. environment.normalize = false turns this off.")
+    elif not is_logged and np.nanmin(levels) >= 0 and (largest := np.nanmax(levels)) >= 1000:
+        notes.append(f"Levels reach {largest:,.0f}, so a few samples may dominate the fit. log2 = true takes logs.")
+    return levels
+
+
+def _copies(target: str, own: Floats, names: list[str], levels: Floats) -> list[int]:
+    """The rows with the target's own values, or R's name for a repeat, or its name with more and nearly its values."""
+    close = 0.01 * own.std()
+    near = np.flatnonzero(~(np.abs(levels[:, :3] - own[:3]) > close).any(axis=1))
+    found = {int(at) for at in near if not (np.abs(levels[at] - own) > close).any()}
+    repeat = re.compile(rf"{re.escape(target)}\.(\.\.)?\d{{1,3}}", re.IGNORECASE)
+    within = re.compile(rf"(?<![^\W_]){re.escape(target)}(?![^\W_])", re.IGNORECASE)
+    for at, name in enumerate(names):
+        if within.search(name):
+            known = ~np.isnan(levels[at])
+            varies = known.any() and np.ptp(levels[at, known]) > 0 and np.ptp(own[known]) > 0
+            if repeat.fullmatch(name) or (varies and np.corrcoef(levels[at, known], own[known])[0, 1] > 0.8):
+                found.add(at)
+    return sorted(found)

@@ -82,6 +82,7 @@ def describe(experiment: Experiment, history_columns: Sequence[str]) -> dict[str
         "samples": measurements.samples if measurements else [],
         "judges_last_world": True,
         "fold_of": experiment.fold_of,
+        "held_sets": len(set(measurements.together or ())) if measurements else 0,
         "known": experiment.known,
         "inputs": [environment.fingerprint() for environment in experiment.environments],
         "versions": {

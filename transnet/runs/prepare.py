@@ -22,6 +22,7 @@ from transnet.scenario.schema import MAX_OUTPUTS, EnvironmentSection, Scenario
 from transnet.scenario.source import Settings
 from transnet.scenario.spelling import spell_as_table
 from transnet.scenario.validate import validate
+from transnet.wording import listed
 
 if TYPE_CHECKING:
     from transnet.model.measurements import Measurements
@@ -117,10 +118,14 @@ def _read_table(section: EnvironmentSection, factors: Any, measured: list[str], 
         mentioned=weighted,
         sheet=section.sheet,
         genes_in=section.genes_in,
-        log2=bool(section.log2),
+        samples=section.samples,
         groups=section.groups,
     )
-    return usable_measurements(table, weighted if section is scenario.environment else factors)
+    if section is scenario.environment:
+        return usable_measurements(table, section, weighted)
+    if missing := [name for name in factors if name not in table.factors]:
+        raise TransnetError(f"A change's table has no gene {listed(map(repr, missing))}. It needs every factor.")
+    return usable_measurements(table, section, factors)
 
 
 def _environment(

@@ -1,5 +1,6 @@
 """How many folds a measured target is scored on, and which samples each holds out."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -16,12 +17,15 @@ _LEAST_TRAINING = 3  # samples
 class Samples(Protocol):
     """What folds need to know of a table."""
 
+    together: list[str] | None
+
     @property
     def samples(self) -> list[str]: ...
     @property
     def groups(self) -> list[str] | None: ...
     @property
     def notes(self) -> list[str]: ...
+    def similar(self, least: int) -> list[str]: ...
 
 
 def assign_folds(samples: int, groups: Sequence[str] | None, folds: int, seed: int) -> NDArray[np.int64]:
@@ -50,17 +54,22 @@ def fill_folds(defaults: Defaults, table: Samples | None) -> list[int]:
     if scenario.folds == 0:
         return []
     samples, groups = len(table.samples), table.groups
-    units, unit = (samples, "sample") if groups is None else (len(set(groups)), "group")
+    if groups is None and not scenario.changes:
+        groups = table.similar(scenario.folds or 2)
+        if samples - max(Counter(groups).values()) < _LEAST_TRAINING:
+            groups = table.similar(scenario.folds or USUAL_FOLDS)
+    units, unit = len(set(groups or ())), "groups" if table.groups else "samples that differ"
     folds = scenario.folds or max(2, min(USUAL_FOLDS, units))
     if scenario.changes:
         obstacle = "a scenario with changes has no single table and target to hold out"
     elif folds > units:
-        obstacle = f"{folds} folds need as many {unit}s, and the table has {units}"
+        obstacle = f"{folds} folds need as many {unit}, and the table has {units}"
     else:
         fold_of = assign_folds(samples, groups, folds, scenario.seed or 0)
         training = samples - np.bincount(fold_of).max()
         if training >= _LEAST_TRAINING:
             defaults.fill("folds", folds)
+            table.together = groups
             return fold_of.tolist()
         obstacle = f"a fold would leave only {training} of the {samples} samples to learn from"
     if scenario.folds:

@@ -70,6 +70,10 @@ Samples = Annotated[
     Annotated[Count, Field(le=MAX_SAMPLES), Tag("<number>")] | Annotated[Literal["exact"], Tag("<text>")],
     Discriminator(lambda value: "<text>" if isinstance(value, str) else "<number>"),
 ]
+SampleNames = Annotated[
+    Annotated[list[Name], Field(min_length=1), Tag("<several>")] | Annotated[Name, Tag("<text>")],
+    Discriminator(lambda value: "<several>" if isinstance(value, list) else "<text>"),
+]
 Regulation = Annotated[
     Annotated[dict[Name, Weight], Tag("<several>")] | Annotated[Weight, Tag("<number>")],
     Discriminator(lambda value: "<several>" if isinstance(value, dict) else "<number>"),
@@ -92,6 +96,8 @@ class EnvironmentSection(Section):
     table: Any = None  # a path or a DataFrame
     sheet: Name | None = None
     genes_in: Literal["rows", "columns"] | None = None
+    samples: SampleNames | None = None
+    normalize: bool | None = None
     log2: bool | None = None
     groups: str | None = None
 

@@ -67,6 +67,10 @@ def _plain(value: Any, folder: Path, key: str = "") -> Any:
         from transnet.scenario.founder import start_from_graph
 
         return start_from_graph(value)
+    if hasattr(value, "obs_names"):
+        from transnet.formats.table.sources import anndata_frame
+
+        return anndata_frame(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple | range | KeysView):

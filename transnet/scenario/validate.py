@@ -24,7 +24,7 @@ _TARGET_KEYS = {
     "rank": ("outputs", "norm"),
     "column": (),
 }
-_TABLE_KEYS = ("table", "sheet", "genes_in", "log2", "groups")
+_TABLE_KEYS = ("table", "sheet", "genes_in", "samples", "normalize", "log2", "groups")
 
 
 def validate(settings: Mapping[str, Any]) -> Scenario:

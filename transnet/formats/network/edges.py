@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Mapping
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -26,11 +25,6 @@ def require_network(graph: object) -> None:
     for regulator, gene, weight in graph.edges(data="weight", default=0):
         if not isinstance(weight, Real) or not math.isfinite(weight):
             raise TransnetError(f"The weight of {regulator} -> {gene} must be a finite number, not {weight!r}.")
-
-
-def format_suffix(path: str | Path) -> str:
-    """Return the extension that names a file's format: ".sif" for "Net.SIF.gz"."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
 def add_edge(graph: nx.DiGraph, regulator: str, gene: str, attributes: Mapping[str, Any], where: str) -> None:

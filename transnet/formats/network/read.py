@@ -7,11 +7,10 @@ import networkx as nx
 
 from transnet.errors import TransnetError
 from transnet.formats.network.dot import parse_dot
-from transnet.formats.network.edges import format_suffix
 from transnet.formats.network.exchange import parse_cytoscape, parse_gml, parse_graphml, parse_sif
 from transnet.formats.network.sbml import parse_sbml
 from transnet.formats.network.table import parse_table
-from transnet.formats.text import read_bytes, read_text
+from transnet.formats.text import format_suffix, read_bytes, read_text
 
 _XML = (".graphml", ".sbml", ".xml")
 _PARSERS = {

@@ -15,7 +15,7 @@ from transnet.wording import listed
 
 Orientation = Literal["rows", "columns"]
 
-DATE_NAME = re.compile(r"(\d\d?-(mar|sep|oct|nov|dec)|(mar|sep|oct|nov|dec)-\d\d|\d{4}-\d\d-\d\d.*)", re.IGNORECASE)
+_DATE = re.compile(r"(\d\d?-(mar|sep|oct|nov|dec)|(mar|sep|oct|nov|dec)-\d\d|\d{4}-\d\d-\d\d.*)", re.IGNORECASE)
 _GENE_HEADING = re.compile(r"(gene|probe|orf|locus|symbol|transcript|feature|ensembl|entrez|id_ref)", re.IGNORECASE)
 _SAMPLE_HEADING = re.compile(r"(sample|condition|experiment|array|time|patient|subject)", re.IGNORECASE)
 
@@ -113,17 +113,18 @@ def locate(source: str, genes: Axis, names: Sequence[str]) -> list[int]:
         known = [name for name, label in zip(genes.names, genes.labels, strict=True) if name and not label]
         raise TransnetError(
             f"{source} has no gene {listed(map(repr, missing))}.{did_you_mean(missing[0], known)} "
-            f"Its genes, in {genes.kind}, are {listed(known) or 'unnamed'}.{_date_hint(known)}"
+            f"Its genes, in {genes.kind}, are {listed(known) or 'unnamed'}. {date_note(known)}".strip()
         )
     if repeated := {name: at for name, at in zip(names, places, strict=True) if len(at) > 1}:
         where = (f"{name!r} ({genes.kind} {listed(genes.numbers[i] for i in at)})" for name, at in repeated.items())
-        raise TransnetError(
-            f"{source} has duplicate gene names: {listed(where)}. Rename, merge or remove the duplicates, "
-            f"or list the factors that you need.{_date_hint(repeated)}"
-        )
+        advice = f"Rename, merge or remove the duplicates. {date_note(repeated)}".strip()
+        if 3 * len(set(genes.names)) <= len(genes.names):
+            advice = "It seems to be in long format, with a row for each gene in each sample. Pivot it to a wide table."
+        raise TransnetError(f"{source} has duplicate gene names: {listed(where)}. {advice}")
     return [at[0] for at in places]
 
 
-def _date_hint(names: Iterable[str]) -> str:
-    dates = [name for name in names if DATE_NAME.fullmatch(name)]
-    return f" A spreadsheet seems to have turned names into dates: {listed(dates, 3)}." if dates else ""
+def date_note(names: Iterable[str]) -> str:
+    """Name the genes that have become dates, if any have."""
+    dates = [name for name in names if _DATE.fullmatch(name)]
+    return f"A spreadsheet seems to have turned gene names into dates: {listed(dates)}." if dates else ""

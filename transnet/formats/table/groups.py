@@ -1,11 +1,15 @@
-"""The group of each sample, from the table itself or from a file of its own."""
+"""What is known of each sample besides its levels: its group, and its time."""
 
+import os
 from pathlib import Path
+
+import numpy as np
 
 from transnet.errors import TransnetError, did_you_mean
 from transnet.formats.table.genes import Axis
 from transnet.formats.table.grid import Grid
 from transnet.formats.table.layout import is_comment
+from transnet.formats.table.numbers import find_style
 from transnet.formats.table.sources import is_workbook, separator_of, workbook_rows
 from transnet.formats.text import clean_name, read_text, split_rows
 from transnet.wording import listed
@@ -13,29 +17,43 @@ from transnet.wording import listed
 _NO_GROUP = {"", "na", "n/a", "#n/a", "nan"}  # "none" is a treatment
 
 
+def _annotation(grid: Grid, genes: Axis, key: str, name: str, kept: list[int]) -> list[str]:
+    """Return the cells of the `kept` samples in the row or column that the scenario's `key` names."""
+    places = genes.find(name)
+    above = grid.above if genes.kind == "rows" else {}
+    if len(places) > 1:
+        raise TransnetError(f"{grid.source} has {len(places)} {genes.kind} named {name!r}. Rename all but one.")
+    if places:
+        return [grid.cell(places[0], at) if genes.kind == "rows" else grid.cell(at, places[0]) for at in kept]
+    for label, cells in above.items():
+        if label.casefold() == name.lstrip("!").casefold():
+            return [cells[at] for at in kept]
+    choices = [other for other, label in zip(genes.names, genes.labels, strict=True) if label and other]
+    choices += reversed(above)
+    what = f"file, and no single {genes.kind[:-1]}" if key == "groups" else f"single {genes.kind[:-1]}"
+    raise TransnetError(
+        f"{key} is {name!r}, which names no {what} of {grid.source}.{did_you_mean(name, choices)}"
+        + (f" Its {genes.kind} of labels are {listed(choices, 10)}." if choices else "")
+    )
+
+
+def read_times(grid: Grid, genes: Axis, time: str, kept: list[int], samples: list[str]) -> np.ndarray:
+    """Return a number for each of the `kept` samples, whose names are `samples`."""
+    cells = _annotation(grid, genes, "time", time, kept)
+    times = np.array(list(map(find_style(cells, "", grid.source).value, cells)))
+    if without := [f"{samples[at]} ({cells[at]!r})" for at in np.flatnonzero(~np.isfinite(times))]:
+        raise TransnetError(f"{grid.source}: {time!r} is not a number for the samples {listed(without)}.")
+    return times
+
+
 def read_groups(
     grid: Grid, genes: Axis, groups: str | Path, kept: list[int], samples: list[str], notes: list[str]
 ) -> tuple[str, ...]:
     """Return a label for each of the `kept` samples, whose names are `samples`."""
-    places = genes.find(groups) if isinstance(groups, str) else []
-    above = {name.casefold(): cells for name, cells in grid.above.items() if genes.kind == "rows"}
-    source = grid.source
-    if len(places) > 1:
-        raise TransnetError(f"{source} has {len(places)} {genes.kind} named {groups!r}. Rename all but one.")
-    if places:
-        labels = [grid.cell(places[0], at) if genes.kind == "rows" else grid.cell(at, places[0]) for at in kept]
-    elif cells := above.get(str(groups).lstrip("!").casefold()):
-        labels = [cells[at] for at in kept]
-    elif isinstance(groups, Path) or Path(groups).is_file():
+    if isinstance(groups, Path) or (not genes.find(groups) and os.path.isfile(groups)):
         source, labels = str(groups), _from_file(Path(groups), samples, notes)
     else:
-        choices = [name for name, label in zip(genes.names, genes.labels, strict=True) if label and name]
-        choices += grid.above if genes.kind == "rows" else []
-        raise TransnetError(
-            f"groups is {groups!r}, which is neither a file nor one of the {genes.kind} of {source}."
-            f"{did_you_mean(groups, choices)}"
-            + (f" Its {genes.kind} of labels are {listed(choices)}." if choices else "")
-        )
+        source, labels = grid.source, _annotation(grid, genes, "groups", groups, kept)
     if without := [name for name, label in zip(samples, labels, strict=True) if label.casefold() in _NO_GROUP]:
         raise TransnetError(f"{source} gives no group for the samples {listed(without)}. Give each sample one.")
     # Two spellings of one group would put its samples on both sides of a fold.

@@ -50,12 +50,10 @@ def lay_out(source: str, rows: Iterable[Row], most_rows: int, separator: str, he
 
 
 def labelled_rows(rows: Iterable[Row], width: int) -> dict[str, list[str]]:
-    """Return the rows that have a cell for every column, by their first cell."""
-    return {
-        clean_name(cells[0]).lstrip("!"): [clean_name(cell) for cell in cells[:width]]
-        for _, cells in rows
-        if len(cells) >= width
-    }
+    """Return the rows that have a cell for every column, by their first cell unless that repeats."""
+    full = [[clean_name(cell).lstrip("!") for cell in cells[:width]] for _, cells in rows if len(cells) >= width]
+    labels = [cells[0] for cells in full]
+    return {cells[0]: cells for cells in full if labels.count(cells[0]) == 1}
 
 
 def _take_head(rows: Iterator[Row]) -> list[Row]:

@@ -10,19 +10,30 @@ from transnet.formats.table.grid import Grid
 from transnet.formats.table.layout import NAMES_HEADING
 
 # These words rule a row or column out only if it holds whole numbers: `rep` and `run` are genes too.
+_IDENTIFIER = re.compile(
+    r"#|index|idx|unnamed: \d+|\.\.\.\d+|.*[ _.-](id|no|number|index)|entrez gene"
+    r"|(gene|sample|probe|entrez|entrezgene|patient|subject|tax)(id)?",
+    re.IGNORECASE,
+)
 _COUNTER = re.compile(
-    r"#|nr?|no|num|number|index|idx|row|rank|unnamed: \d+|\.\.\.\d+|(.*[ _.-])?(id|no|number|index)"
-    r"|(gene|sample|probe|entrez|entrezgene|patient|subject|row|tax)(id)?|entrez gene"
-    r"|chr|chrom|chromosome|start|end|stop|strand|position|width|(gene|transcript)[ _.](start|end)"
+    r"id|nr?|no|num|number|row|rank|chr|chrom|chromosome|strand|position|width|(.*[ _.])?(start|end|stop)"
     r"|(bio|biological|technical)?[ _.]?(rep|replicate)|run|batch|plate|lane|well|passage|year|date"
     r"|group|condition|class|label|cluster|project|treatment|strain|sex|donor",
     re.IGNORECASE,
 )
 _NOT_EXPRESSION = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|median|stdev|basemean|aveexpr|log2?[ _.]?(fc|fold[ _.]?change)"
-    r"|(adj[ _.]?)?[pq][ _.-]?val(ue)?|padj|fdr|[ge]weight|(gene|transcript|effective)?[ _.]?length"
+    r"((grand |sub)?totals?|sum|mean|average|median|stdev|basemean|aveexpr|logcpm|lfcse|stat"
+    r"|log2?[ _.]?(fc|fold[ _.]?change)|(adj[ _.]?)?[pq][ _.-]?val(ue)?|padj|fdr|[ge]weight"
+    r"|(gene|transcript|effective)?[ _.]?length"
     r"|time([ _.]?point)?|hours?|minutes|days?|age|dose|temperature|od[ _]?600|growth[ _.]rate)"
     r"(\s*[(\[].*[)\]]|[ _.](h|hr|min|s|d|c|bp))?:?|__[a-z_]+",
+    re.IGNORECASE,
+)
+# A sample may be called total_RNA, but no gene has one of these words in its name.
+_NOT_A_GENE = re.compile(
+    r"(?<![a-z0-9])(n?_?(counts?|features?|genes|umis?|reads)|percent|pct|fraction|ratio|total|score|clusters?|res"
+    r"|(un|multi)?mapp(ed|ing)|(un)?assigned|align(ed|ment)|no.?feature|ambiguous|aqual|(lib(rary)?.?)?size(.?factor)?"
+    r"|depth|umap|tsne|pseudotime)(?![a-z0-9])",
     re.IGNORECASE,
 )
 _LONG_RUN = 10  # this many consecutive whole numbers are no measurement
@@ -33,9 +44,24 @@ def is_whole(values: np.ndarray) -> bool:
     return bool(np.all((values == np.round(values)) | np.isnan(values)))
 
 
-def is_bookkeeping(name: str, values: np.ndarray) -> bool:
+def is_bookkeeping(name: str, values: np.ndarray, among_counted_genes: bool) -> bool:
     """Tell numbers that are not expression, such as identifiers, times and totals, by their name."""
-    return bool(_NOT_EXPRESSION.fullmatch(name) or (_COUNTER.fullmatch(name) and is_whole(values)))
+    if _COUNTER.fullmatch(name) and is_whole(values):  # beside counts, only if they repeat or count up as labels do
+        return not among_counted_genes or 2 * len(set(values)) <= len(values) or bool(np.all(np.diff(values) == 1))
+    return bool(_NOT_EXPRESSION.fullmatch(name) or (_IDENTIFIER.fullmatch(name) and is_whole(values)))
+
+
+def likely_genes(names: list[str], values: np.ndarray, places: list[int], samples: list[int]) -> list[int]:
+    """Return those of `places` that are genes, and not summaries or covariates. `names` head the rows of `values`."""
+    wholes = {at for at in places if is_whole(values[at, samples[:200]])}
+    are_counts = 2 * len(wholes) > len(places)
+    genes = [at for at in places if not is_bookkeeping(names[at], values[at, samples], are_counts)]
+    genes = [at for at in genes if not _NOT_A_GENE.search(names[at])]
+    if are_counts or len(samples) < _LONG_RUN:
+        return genes
+    # Whole numbers before or after all the decimals are codes or totals.
+    decimals = [at for at in genes if at not in wholes] or [0]
+    return [at for at in genes if decimals[0] <= at <= decimals[-1] or len(set(values[at, samples])) == 1]
 
 
 class Roles:
@@ -96,7 +122,7 @@ class Roles:
         top = grid.values[np.flatnonzero(rows)[:_LONG_RUN]]
         counts_up = np.all(top[1:] == top[:-1] + 1, axis=0) & np.isfinite(top[0])
         for column in np.flatnonzero(~self.label_columns).tolist():
-            if _COUNTER.fullmatch(grid.header[column]):
+            if _IDENTIFIER.fullmatch(grid.header[column]):
                 self.label_columns[column] = is_whole(grid.values[rows, column])
             elif counts_up[column] and (long or not grid.header[column]):
                 self.label_columns[column] = np.all(np.diff(grid.values[rows, column]) == 1)

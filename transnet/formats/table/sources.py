@@ -1,25 +1,25 @@
-"""The forms in which a table arrives: delimited text, GCT, GEO series matrices, workbooks, DataFrames."""
+"""The forms in which a table arrives: delimited text, GCT, GEO series matrices, workbooks, Parquet, AnnData."""
 
 import functools
+import importlib
 import io
 import re
 import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from transnet.errors import TransnetError, did_you_mean
 from transnet.formats.table.frames import saved_frame
 from transnet.formats.table.grid import Grid, Row, Vocabulary, check_size, spell
 from transnet.formats.table.layout import is_comment, labelled_rows, lay_out
 from transnet.formats.table.numbers import NumberStyle
-from transnet.formats.text import clean_name, find_separator, read_bytes, read_text, split_rows
-
-if TYPE_CHECKING:
-    import pandas as pd
+from transnet.formats.text import clean_name, find_separator, read_bytes, read_text, refuse_other_format, split_rows
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_EXTRAS = {".parquet": ("Parquet", "pyarrow"), ".pq": ("Parquet", "pyarrow"), ".h5ad": ("AnnData", "anndata")}
 _XML_BYTES_PER_CELL = 10  # fewer than a cell takes, since reading a workbook needs more memory than text
 
 
@@ -35,6 +35,9 @@ def parse_file(path: Path, sheet: str | None) -> Grid:
         return lay_out(source, rows, len(rows), "")
     if sheet is not None:
         raise TransnetError(f"{path} is not a workbook, so it has no sheet {sheet!r}. Leave out `sheet`.")
+    if path.suffix.lower() in _EXTRAS:
+        return parse_frame(_read_frame(path), str(path))
+    refuse_other_format(path)
     lines = read_text(path).split("\n")
     if (frame := saved_frame(path, lines)) is not None:
         return parse_frame(frame, str(path))
@@ -44,6 +47,24 @@ def parse_file(path: Path, sheet: str | None) -> Grid:
         return _parse_series_matrix(str(path), lines, begin)
     separator = separator_of(lines)
     return lay_out(str(path), split_rows(lines, separator, path), len(lines), separator)
+
+
+def _read_frame(path: Path) -> pd.DataFrame:
+    name, package = _EXTRAS[path.suffix.lower()]
+    try:
+        library = importlib.import_module(package)
+        return anndata_frame(library.read_h5ad(path)) if name == "AnnData" else pd.read_parquet(path)
+    except ImportError:
+        raise TransnetError(f"Reading {name} needs transnet's extra {name.lower()!r}: pip install {package}") from None
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise TransnetError(f"Cannot read {path} as {name}: {error}") from None
+
+
+def anndata_frame(data: Any) -> pd.DataFrame:
+    """Return an AnnData's `X`. Its `obs` become levels of the index: annotations, and not genes."""
+    check_size("The AnnData", *data.shape)
+    frame = data.to_memory().to_df()
+    return frame.set_index([frame.index, *(data.obs[name] for name in data.obs)])
 
 
 def separator_of(lines: list[str]) -> str:
@@ -88,6 +109,11 @@ def _parse_series_matrix(source: str, lines: list[str], begin: int) -> Grid:
     # Descriptions are free text with stray quotes, so each line is split by itself.
     described = [line.replace('"', "").split(separator) for line in lines[:begin] if line.startswith("!Sample_")]
     grid.above = labelled_rows(enumerate(described), len(grid.header))
+    for cells in described:  # "patient: P1", on whichever line a sample has it
+        for column, cell in enumerate(cells[: len(grid.header)]):
+            if cells[0].startswith("!Sample_characteristics") and ":" in cell:
+                name, value = map(clean_name, cell.split(":", 1))
+                grid.above.setdefault(name, [""] * len(grid.header))[column] = value
     return grid
 
 
@@ -120,7 +146,7 @@ def workbook_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
     return source, [(number, [spell(cell) for cell in row]) for number, row in enumerate(rows, 1)]
 
 
-def parse_frame(frame: "pd.DataFrame", source: str = "The DataFrame") -> Grid:
+def parse_frame(frame: pd.DataFrame, source: str = "The DataFrame") -> Grid:
     """Take a DataFrame as the table that it would save: its index, then its columns."""
     if frame.columns.nlevels > 1:
         raise TransnetError(f"{source} has several levels of column names. Keep one.")
