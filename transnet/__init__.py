@@ -1,11 +1,10 @@
 """Simulate how gene regulation evolves in shallow transcription networks."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-from transnet.errors import TransnetError
-
-__version__ = "0.1.0"
+from transnet.errors import TransnetError as TransnetError
+from transnet.version import __version__ as __version__
 
 # Loaded on first use: numba, pandas and matplotlib take a second to import.
 _HOMES = {
@@ -24,16 +23,32 @@ _HOMES = {
     "read_network": "formats.network.read",
     "write_network": "formats.network.write",
 }
-__all__ = ["TransnetError", "sal", *_HOMES]
 
+if TYPE_CHECKING:  # the same names, for editors and type checkers
+    from transnet import sal as sal
+    from transnet.analysis.motifs import motifs as motifs
+    from transnet.api.load import load as load
+    from transnet.api.resume import resume as resume
+    from transnet.api.run import run as run
+    from transnet.api.theory import theory as theory
+    from transnet.comparisons.compare import compare as compare
+    from transnet.comparisons.result import Comparison as Comparison
+    from transnet.evolve.observers import Observer as Observer
+    from transnet.formats.network.read import read_network as read_network
+    from transnet.formats.network.write import write_network as write_network
+    from transnet.runs.result import Result as Result
+    from transnet.searches.result import SearchResult as SearchResult
+    from transnet.searches.search import search as search
+    from transnet.view.network.drawing import draw as draw
+else:
+    __all__ = ["TransnetError", "sal", *_HOMES]
 
-def __getattr__(name: str) -> Any:
-    if name == "sal":
-        return import_module("transnet.sal")
-    if name in _HOMES:
-        return getattr(import_module(f"transnet.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'transnet' has no attribute {name!r}")
+    def __getattr__(name):
+        if name == "sal":
+            return import_module("transnet.sal")
+        if name in _HOMES:
+            return getattr(import_module(f"transnet.{_HOMES[name]}"), name)
+        raise AttributeError(f"module 'transnet' has no attribute {name!r}")
 
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+    def __dir__():
+        return sorted(__all__)

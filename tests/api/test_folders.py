@@ -16,7 +16,7 @@ import pytest
 
 import transnet
 from transnet import TransnetError
-from transnet.results.folder import DATABASE, locked, open_store
+from transnet.results.folder import DATABASE, locked
 from transnet.results.store import Store
 from transnet.runs.threads import run_in_threads
 from transnet.scenario.source import to_toml
@@ -124,7 +124,7 @@ def test_an_extended_run_equals_an_unbroken_one(scenario, record_every, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("overrides", "message"), [({"generations": 5}, "can only grow"), ({"seed": 9}, "only generations")]
+    ("overrides", "message"), [({"generations": 5}, "120 have already run"), ({"seed": 9}, "only generations")]
 )
 def test_a_resume_cannot_change_what_has_run(folder, overrides, message):
     with pytest.raises(TransnetError, match=message):
@@ -153,8 +153,10 @@ main()
 
 
 def saved_generations(folder):
+    if not (folder / DATABASE).exists():
+        return 0
     try:
-        return open_store(folder).standings()[:, 6].sum()
+        return Store.open(folder / DATABASE).standings()[:, 6].sum()
     except (TransnetError, IndexError):
         return 0
 
@@ -175,8 +177,7 @@ def test_a_run_killed_at_random_moments_finishes_exactly(scenario, tmp_path):
             assert process.wait() == status, process.stderr.read()
         arguments, reached = ["resume", folder], saved_generations(folder)
     assert 0 < reached < 5 * 8000
-    with pytest.raises(TransnetError, match="has not finished"):
-        transnet.load(folder)
+    assert transnet.load(folder).unfinished
     assert_same(transnet.resume(folder), whole)
 
 

@@ -219,8 +219,7 @@ def test_an_interrupt_is_no_failed_cell_and_keeps_the_finished_ones(tmp_path, mo
         patch.setattr(cells, "execute", failing_at(3, KeyboardInterrupt()))
         with pytest.raises(KeyboardInterrupt):
             transnet.compare(BASE, VARY, out=tmp_path / "out")
-    with pytest.raises(TransnetError, match="has not finished"):
-        transnet.load(tmp_path / "out")
+    assert transnet.load(tmp_path / "out").unfinished
     with monkeypatch.context() as patch:
         patch.setattr(cells, "execute", failing_at(2, AssertionError("a finished cell ran again")))
         resumed = transnet.resume(tmp_path / "out")
@@ -251,12 +250,15 @@ def test_an_extension_equals_the_longer_comparison(more, tmp_path):
 
 @pytest.mark.parametrize(
     ("scenario", "vary", "message"),
-    [(overridden(BASE, {"generations": None}), {FAN_IN: [3]}, "only grow"), (BASE, {"generations": [5, 9]}, "varies")],
+    [
+        (overridden(BASE, {"generations": None}), {FAN_IN: [3]}, "have already run"),
+        (BASE, {"generations": [5, 9]}, "varies"),
+    ],
 )
 def test_an_extension_cannot_cut_or_merge_cells(scenario, vary, message, tmp_path):
     before = transnet.compare(scenario, vary, out=tmp_path / "out")
     with pytest.raises(TransnetError, match=message):
-        transnet.resume(tmp_path / "out", {"generations": 100})
+        transnet.resume(tmp_path / "out", {"generations": 10})
     assert_same(transnet.load(tmp_path / "out"), before)
 
 

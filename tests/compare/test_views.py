@@ -14,7 +14,7 @@ from transnet.cli import main
 from transnet.cli.compare import _values
 from transnet.comparisons import local as cells
 from transnet.errors import TransnetError
-from transnet.results.folder import open_store
+from transnet.results.store import Store
 
 BASE = {"seed": 3, "replicates": 6, "generations": 60, "environment": {"factors": 12}, "target": {"sparsity": 3}}
 HOSTILE = ["a$b_c$", "</script>", "[red]σ70", "=1+1", "_hidden"]
@@ -89,20 +89,10 @@ def test_the_command_writes_a_folder_and_fails_if_a_cell_does(tmp_path, monkeypa
 
 
 def wait_until_saved(folder, process):
-    """SQLite counts commits in the file's header. A query would have to wait for the writer's lock."""
-
-    def commits():
-        with open(folder / "results.sqlite", "rb") as database:
-            return database.read(28)[24:]
-
-    while process.poll() is None and not (folder / "scenario.toml").exists():
-        time.sleep(0.02)
-    time.sleep(0.3)  # past the commit of the settings
-    for _ in range(2):  # the first may hold no more than that a cell has begun
-        before = commits()
-        while process.poll() is None and commits() == before:
-            time.sleep(0.02)
-    time.sleep(0.1)
+    while process.poll() is None:
+        if (folder / "scenario.toml").exists() and Store.open(folder / "results.sqlite").part("cell-0").states():
+            return
+        time.sleep(0.05)
 
 
 @pytest.mark.slow
@@ -116,9 +106,8 @@ def test_a_killed_command_resumes_to_the_unbroken_tables(blow, status, tmp_path)
         process.send_signal(blow)
         assert ("transnet resume" in process.stderr.read()) == (blow == signal.SIGINT)
     assert process.returncode == status
-    with pytest.raises(TransnetError, match="has not finished"):
-        transnet.load(tmp_path / "out")
-    assert any(open_store(tmp_path / "out").part(f"cell-{number}").states() for number in range(3))
+    part = transnet.load(tmp_path / "out")
+    assert part.unfinished and any(part.store.part(f"cell-{number}").states() for number in range(3))
     resumed = transnet.resume(tmp_path / "out", workers=2)
     whole = transnet.compare(resumed.scenario, workers=2)
     pd.testing.assert_frame_equal(resumed.summary, whole.summary, check_exact=True)

@@ -232,8 +232,10 @@ def test_an_interrupted_search_is_finished_exactly(tmp_path, monkeypatch):
             transnet.search(SMALL, out=tmp_path / "named", **arguments)
         with pytest.raises(KeyboardInterrupt):
             transnet.search(SIMPLE, 10, listener([]), tmp_path / "own", encodings="bids")
-    with pytest.raises(TransnetError, match="has not finished"):
-        transnet.load(tmp_path / "named")
+    part = transnet.load(tmp_path / "named")
+    assert part.unfinished.startswith("Unfinished: 1 of")
+    assert part.replicates.loss.tolist() == whole.replicates.query("replicate == 0").loss.tolist()
+    part.publish(tmp_path / "named")
     with pytest.raises(TransnetError, match="not changed"):
         transnet.resume(tmp_path / "named", {"replicates": 9})
     with pytest.raises(TransnetError, match="written in Python"):

@@ -248,6 +248,11 @@ class RunData:
         return {key: functools.reduce(dict.__getitem__, key.split("."), facts["scenario"]) for key in facts["derived"]}
 
     @property
+    def unfinished(self) -> str:
+        """How far an unfinished run got, or "" for a finished one."""
+        return self.record.shortfall()
+
+    @property
     def notes(self) -> list[str]:
         """What was done to the input, such as gaps filled and constant factors left out."""
         return list(self.record.facts["notes"])

@@ -1,39 +1,32 @@
 """`transnet.load`."""
 
-import os
-from pathlib import Path
-from typing import Any
-
 from transnet.comparisons.result import Comparison
 from transnet.errors import TransnetError
-from transnet.results.folder import open_store
-from transnet.results.store import Store
+from transnet.results.life import Folder, as_folder, copy_of
 from transnet.runs.result import Result
 from transnet.scenario.source import read_settings
+from transnet.searches.result import SearchResult
+from transnet.searches.search import load_search
 
 
-def load(folder: str | os.PathLike[str]) -> Any:
-    """Open saved results. Their input files are not needed.
+def load(folder: Folder) -> Result | Comparison | SearchResult:
+    """Open saved results, finished or not. Their input files are not needed.
 
     Returns
     -------
-    Result, Comparison or SearchResult, whichever was saved.
+    Result, Comparison or SearchResult, whichever was saved. Its `unfinished` says how far unfinished work got.
 
     Raises
     ------
     TransnetError
-        If the folder is unfinished, damaged, not transnet's, or of a newer format.
+        If the folder is damaged, not transnet's, of a newer format, or has no result yet.
     """
-    folder = Path(folder).expanduser().absolute()
-    saved = open_store(folder)
-    if not saved.get("complete"):
-        raise TransnetError(f"The run in {folder} has not finished. `transnet resume {folder}` finishes it.")
-    store = Store.create()
-    saved.copy_to(store)
+    folder = as_folder(folder)
+    store = copy_of(folder)
     if facts := store.get("comparison"):
         return Comparison(store, read_settings(facts["scenario"], folder))
-    if store.get("search"):
-        from transnet.searches.search import load_search
-
+    if store.get("searched"):
         return load_search(store, folder)
-    return Result(store, read_settings(store.get("run")["scenario"], folder))
+    if store.states(0, 0):
+        return Result(store, read_settings(store.get("run")["scenario"], folder))
+    raise TransnetError(f"The work in {folder} has saved no result yet. If it has stopped, use `transnet resume`.")

@@ -1,27 +1,27 @@
 """`transnet.resume`."""
 
-import functools
-import numbers
-import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from transnet.comparisons.compare import resume_comparison
+from transnet.comparisons.result import Comparison
 from transnet.errors import TransnetError
 from transnet.evolve.kinds import batch_kind
 from transnet.evolve.observers import as_watchers
-from transnet.results.folder import locked, open_store
+from transnet.results.life import Folder, as_folder, reopened
+from transnet.results.plugin_prints import check_same_plugins
 from transnet.runs.into import run_into
 from transnet.runs.prepare import prepare
+from transnet.runs.result import Result
+from transnet.runs.resuming import BUDGETS, check_budgets, check_version
 from transnet.runs.threads import check_workers
-from transnet.scenario.source import Settings, overridden, read_settings, with_plugins
-
-_EXTENSIBLE = ("generations", "replicates")
+from transnet.scenario.source import overridden, read_settings, with_plugins
+from transnet.searches.result import SearchResult
+from transnet.searches.search import resume_search
 
 
 def resume(
-    folder: str | os.PathLike[str],
+    folder: Folder,
     overrides: Mapping[str, Any] | None = None,
     *,
     workers: int = 1,
@@ -32,7 +32,7 @@ def resume(
     client: Any = None,
     scheduler: str | None = None,
     **plugins: Any,
-) -> Any:
+) -> Result | Comparison | SearchResult:
     """Finish an interrupted run or comparison, with exactly the tables that an unbroken one would have.
 
     Parameters
@@ -40,57 +40,44 @@ def resume(
     folder
         The `out` of the earlier run.
     overrides
-        `{"generations": n}` or `{"replicates": n}` extends the run, finished or not.
+        `{"generations": n}` or `{"replicates": n}` sets a new budget: any that is at least what has already run.
     vary, variants
         Only for a comparison of plug-ins: the same ones that `transnet.compare` was given.
     client, scheduler
         As for `transnet.compare`.
     observers, **plugins
-        As for `transnet.run`. Code is not saved, so a run that had them needs them again.
+        As for `transnet.run`. Code is not saved, so a run that had them needs the same ones again.
 
     Raises
     ------
     TransnetError
-        If the folder is damaged or in use, or the run's table has changed.
+        If the folder is damaged or in use, or the run's table or plug-ins have changed.
     """
     check_workers(workers)
-    if not isinstance(overrides, Mapping | None) or plugins.keys() & _EXTENSIBLE:
+    if not isinstance(overrides, Mapping | None) or plugins.keys() & BUDGETS:
         raise TransnetError('To extend a run, give a dict, as in transnet.resume(folder, {"generations": 1000}).')
-    folder = Path(folder).expanduser().absolute()
-    watchers = as_watchers(observers)
-    store = open_store(folder)
-    with locked(folder):
+    folder, watchers, overrides = as_folder(folder), as_watchers(observers), overrides or {}
+    with reopened(folder) as store:
         if store.get("comparison"):
             if watchers:
                 raise TransnetError(f"Observers watch a single run, and {folder} holds a comparison.")
-            extend = functools.partial(extended, overrides=overrides or {})
             axes = read_settings({"vary": vary, "variants": variants})
-            return resume_comparison(store, folder, extend, workers, progress, plugins, axes, client, scheduler)
+            return resume_comparison(store, overrides, workers, progress, plugins, axes, client, scheduler)
         if vary or variants:
             raise TransnetError(f"`vary` and `variants` belong to a comparison, and {folder} holds a single run.")
         if client or scheduler:
             raise TransnetError(f"A cluster runs the cells of a comparison, and {folder} holds a single run.")
         if store.get("search"):
-            from transnet.searches.search import resume_search
-
-            return resume_search(store, folder, bool(overrides or watchers or plugins), progress)
+            if overrides or watchers or plugins:
+                raise TransnetError(f"{folder} holds a search, which can be finished but not changed. Start a new one.")
+            return resume_search(store, progress)
         facts = store.get("run")
         if facts is None:
             raise TransnetError(f"The run in {folder} ended before it saved anything. Remove the folder and run again.")
-        experiment = prepare(
-            with_plugins(extended(read_settings(facts["scenario"], folder), overrides or {}), **plugins)
-        )
+        check_version(facts["versions"]["transnet"])
+        check_budgets(overrides, store)
+        settings = with_plugins(overridden(read_settings(facts["scenario"], folder), overrides), **plugins)
+        check_same_plugins(settings, facts["plugins"])
+        experiment = prepare(settings)
         batch_kind(experiment).check(experiment, workers)
-        return run_into(experiment, store, folder, workers, progress, watchers)
-
-
-def extended(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
-    """Apply the overrides of a resume, which may only add work."""
-    for key, value in overrides.items():
-        if key not in _EXTENSIBLE:
-            raise TransnetError(
-                f"A resumed run can change only {' and '.join(_EXTENSIBLE)}, not {key!r}. Start a new run."
-            )
-        if not isinstance(value, numbers.Real) or value < settings.get(key, 0):
-            raise TransnetError(f"{key} can only grow: it is {settings.get(key)}, so it cannot become {value!r}.")
-    return overridden(settings, overrides)
+        return run_into(experiment, store, workers, progress, watchers)

@@ -1,17 +1,15 @@
 """`transnet.run`."""
 
-import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from transnet.errors import TransnetError
 from transnet.evolve.kinds import batch_kind
 from transnet.evolve.observers import as_watchers
-from transnet.results.folder import new_folder
-from transnet.results.store import Store
+from transnet.results.life import Folder, claimed
 from transnet.runs.into import run_into
 from transnet.runs.prepare import prepare
+from transnet.runs.result import Result
 from transnet.runs.threads import check_workers
 from transnet.scenario.source import Source, is_comparison, read_settings, with_plugins
 
@@ -19,7 +17,7 @@ from transnet.scenario.source import Source, is_comparison, read_settings, with_
 def run(
     scenario: Source,
     workers: int = 1,
-    out: str | os.PathLike[str] | None = None,
+    out: Folder | None = None,
     *,
     progress: bool = False,
     observers: Iterable[Any] = (),
@@ -28,7 +26,7 @@ def run(
     environment: Callable[..., Any] | None = None,
     target: Callable[..., Any] | None = None,
     loss: Callable[..., Any] | None = None,
-) -> Any:
+) -> Result:
     """Evolve a scenario's replicates.
 
     Parameters
@@ -56,7 +54,8 @@ def run(
 
     Returns
     -------
-    Result, or a Comparison if the scenario has `vary` or `variants`.
+    Result
+        A scenario with `vary` or `variants` is handed to `transnet.compare`, and gives its Comparison.
 
     Raises
     ------
@@ -80,11 +79,8 @@ def run(
             raise TransnetError("Observers watch a single run, and this scenario is a comparison.")
         from transnet.comparisons.compare import compare
 
-        return compare(settings, workers=workers, out=out, progress=progress)
+        return cast(Result, compare(settings, workers=workers, out=out, progress=progress))
     experiment = prepare(settings)
     batch_kind(experiment).check(experiment, workers)
-    if out is None:
-        return run_into(experiment, Store.create(), None, workers, progress, watchers)
-    folder = Path(out).expanduser()
-    with new_folder(folder) as store:
-        return run_into(experiment, store, folder, workers, progress, watchers)
+    with claimed(out) as store:
+        return run_into(experiment, store, workers, progress, watchers)

@@ -95,7 +95,7 @@ def theory(scenario: Source, workers: int = 1, *, run: bool = True, progress: bo
     result = None
     if run:
         batch_kind(experiment).check(experiment, workers)
-        result = run_into(experiment, Store.create(), None, workers, progress, [])
+        result = run_into(experiment, Store.create(), workers, progress, [])
     notes = [
         note
         for verdict in verdicts

@@ -1,5 +1,6 @@
 """The command line: it parses, calls the library and prints. Commands import the library when they run."""
 
+import io
 import sys
 
 import typer
@@ -27,6 +28,9 @@ app.command()(theory.theory)
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # a locale's own encoding may lack ε, or the letters of a gene's name
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="transnet")
     except (TransnetError, OSError) as error:

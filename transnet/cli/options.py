@@ -70,8 +70,9 @@ def resumable(folder: Path) -> Iterator[None]:
         # Ctrl-C while a compiled library loads arrives as the cause of an ImportError.
         if isinstance(error, ImportError) and not isinstance(error.__cause__, KeyboardInterrupt):
             raise
-        hint = f" To finish: transnet resume {shlex.quote(str(folder))}" if folder.exists() else ""
-        print(f"Interrupted.{hint}", file=sys.stderr, flush=True)
+        print("Interrupted.", file=sys.stderr, flush=True)
+        for aim, command in (("finish", "resume"), ("see how far it got", "report")) if folder.exists() else ():
+            print(f"To {aim}: transnet {command} {shlex.quote(str(folder))}", file=sys.stderr, flush=True)
         os._exit(130)
 
 

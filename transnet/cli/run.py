@@ -49,7 +49,7 @@ def resume(
     workers: options.WorkersOption = None,
     scheduler: options.SchedulerOption = None,
 ) -> None:
-    """Finish an interrupted run or comparison, or extend one with --set generations=N."""
+    """Finish an interrupted run or comparison, or give it a new budget with --set generations=N."""
     overrides = options.overrides(assignments)
     with options.resumable(folder):
         cores = options.cores(workers)

@@ -32,7 +32,7 @@ def report(folder: options.FolderArgument) -> None:
     saved = transnet.load(folder)
     with locked(folder):
         saved.publish(folder)
-    print(f"Wrote {folder / 'report.html'}.")
+    print(f"Wrote {folder / 'report.html'}. {saved.unfinished}".strip())
 
 
 def export(
@@ -78,6 +78,8 @@ def export(
         else f"generation {last if generation is None else generation:,}"
     )
     print(f"Wrote {file}: replicate {replicate}, {when}.")
+    if result.unfinished:
+        print(result.unfinished)
 
 
 def _chosen(saved: Any, cell: list[str] | None, folder: Path) -> "Result":

@@ -9,7 +9,7 @@ from transnet.wording import counted
 if TYPE_CHECKING:
     from transnet.comparisons.data import ComparisonData
 
-EVOLVED, FINISHED, FAILED = "evolved", "finished", "failed"
+EVOLVED, FINISHED, FAILED, UNFINISHED = "evolved", "finished", "failed", "unfinished"
 BEYOND_REACH, EXTINCT, UNSOLVED = "cannot be represented", "went extinct", "did not evolve"
 
 
@@ -17,8 +17,8 @@ def verdicts(data: "ComparisonData") -> list[str]:
     """For each cell, what became of most of its replicates."""
 
     def verdict(number: int, row: dict[str, float]) -> str:
-        if number in data.failures:
-            return FAILED
+        if number in data.missing:
+            return FAILED if number in data.failures else UNFINISHED
         if math.isnan(row["success_rate"]):
             return FINISHED
         if row["success_rate"] > 0.5:
@@ -52,7 +52,7 @@ def findings(data: "ComparisonData") -> list[str]:
     paragraphs = [trend(data, measure) for measure in data.measures[:2]] if data.finished else []
     if data.has_epsilon and data.aims_at_success:
         paragraphs.append(" ".join(_outcomes(data)))
-    return list(filter(None, paragraphs))
+    return list(filter(None, [data.unfinished, *paragraphs]))
 
 
 def caveats(data: "ComparisonData") -> list[str]:

@@ -1,6 +1,7 @@
 """Running the cells of a comparison on a Dask cluster. Inputs and results travel with the tasks."""
 
 import pickle
+import queue
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -11,10 +12,12 @@ from transnet.comparisons.data import cell_store
 from transnet.comparisons.local import Cells, note_failure
 from transnet.errors import TransnetError
 from transnet.results.store import Store
-from transnet.runs.execute import Progress, begin, execute
+from transnet.runs.execute import Progress, execute
+from transnet.runs.resuming import check_version
 
 _CONNECT_SECONDS = 5
 _CELLS_PER_THREAD = 2
+_RECOUNT_SECONDS = 0.5
 
 
 @contextmanager
@@ -49,6 +52,7 @@ def connected(client: Any, scheduler: str | None) -> Iterator[Any]:
 def finish_cell(parcel: bytes) -> bytes:
     """What a worker does. Bytes keep Dask from looking inside, and the scheduler from unpacking tables."""
     experiment, store = pickle.loads(parcel)
+    check_version(store.get("run")["versions"]["transnet"])
     execute(experiment, store)
     return pickle.dumps(store)
 
@@ -56,12 +60,11 @@ def finish_cell(parcel: bytes) -> bytes:
 def run_on_cluster(cells: Cells, numbers: Sequence[int], store: Store, client: Any, progress: Progress | None) -> None:
     """Run or finish some cells. Only a few are under way at once, and each is saved as it arrives."""
     import cloudpickle
-    from distributed import as_completed
     from distributed.client import ClosedClientError
 
     total, waiting = len(cells.design), list(reversed(numbers))
     under_way: dict[Any, int] = {}
-    arrivals = as_completed(loop=client.loop)
+    arrivals: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def send_more() -> None:
         if client.status != "running":
@@ -70,9 +73,7 @@ def run_on_cluster(cells: Cells, numbers: Sequence[int], store: Store, client: A
         while waiting and len(under_way) < room:
             number = waiting.pop()
             try:
-                experiment, part = cells.take(number), cell_store(store, number)
-                begin(experiment, part)  # here, so that a worker with another version of transnet refuses it
-                parcel = cloudpickle.dumps((experiment, part))
+                parcel = cloudpickle.dumps(cells.begin(number, store))
             except Exception as error:
                 note_failure(store, number, error)
                 continue
@@ -81,11 +82,16 @@ def run_on_cluster(cells: Cells, numbers: Sequence[int], store: Store, client: A
                 warnings.filterwarnings("ignore", "Sending large graph")
                 future = client.submit(finish_cell, parcel, pure=False)
             under_way[future] = number
-            arrivals.add(future)
+            future.add_done_callback(arrivals.put)
 
     try:
         send_more()
-        for future in arrivals:
+        while under_way:
+            try:
+                future = arrivals.get(timeout=_RECOUNT_SECONDS)
+            except queue.Empty:
+                send_more()  # workers may have joined
+                continue
             number = under_way.pop(future)
             try:
                 finished = pickle.loads(future.result())

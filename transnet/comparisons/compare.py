@@ -1,31 +1,31 @@
 """`transnet.compare`, and the resuming of a comparison."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+import math
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import transnet
 from transnet.comparisons.cluster import connected, run_on_cluster
 from transnet.comparisons.data import cell_store
 from transnet.comparisons.local import Cells, run_on_threads
 from transnet.comparisons.result import Comparison
 from transnet.errors import TransnetError
-from transnet.results.folder import new_folder
-from transnet.results.record import storable
+from transnet.results.inputs import storable
+from transnet.results.life import Folder, claimed, published, working
+from transnet.results.plugin_prints import check_same_plugins, plugin_prints
 from transnet.results.store import Store
 from transnet.runs.progress import progress_bar
-from transnet.runs.result import write_inputs
+from transnet.runs.resuming import check_budgets, check_version
 from transnet.runs.threads import check_workers
 from transnet.scenario.cells import Design
-from transnet.scenario.source import Settings, Source, read_settings, with_plugins
+from transnet.scenario.source import Settings, Source, overridden, read_settings, with_plugins
+from transnet.version import __version__
 
 
 def compare(
     scenario: Source,
     vary: Mapping[str, Iterable[Any]] | None = None,
     workers: int = 1,
-    out: str | os.PathLike[str] | None = None,
+    out: Folder | None = None,
     *,
     variants: Mapping[str, Mapping[str, Any]] | None = None,
     client: Any = None,
@@ -72,12 +72,8 @@ def compare(
     check_workers(workers)
     settings = _with_axes(read_settings(scenario), read_settings({"vary": vary, "variants": variants}))
     cells = Cells(Design.of(settings), workers)
-    with connected(client, scheduler) as cluster:
-        if out is None:
-            return _compare_into(cells, Store.create(), None, workers, progress, cluster)
-        folder = Path(out).expanduser()
-        with new_folder(folder) as store:
-            return _compare_into(cells, store, folder, workers, progress, cluster)
+    with connected(client, scheduler) as cluster, claimed(out) as store:
+        return _compare_into(cells, store, workers, progress, cluster)
 
 
 def _with_axes(settings: Settings, axes: Settings) -> Settings:
@@ -86,8 +82,7 @@ def _with_axes(settings: Settings, axes: Settings) -> Settings:
 
 def resume_comparison(
     store: Store,
-    folder: Path,
-    extend: Callable[[Settings], Settings],
+    overrides: Mapping[str, Any],
     workers: int,
     progress: bool,
     plugins: Mapping[str, Any],
@@ -95,79 +90,60 @@ def resume_comparison(
     client: Any = None,
     scheduler: str | None = None,
 ) -> Comparison:
-    """Finish the comparison in a locked folder. `extend` applies a resume's overrides, or refuses them.
-
-    `axes` are the `vary` and `variants` given again, which bring back the functions that the folder only names.
-    """
+    """`axes` are the `vary` and `variants` given again, which bring back the functions that the folder only names."""
     facts = store.get("comparison")
-    if facts["varies_plugins"] and storable(axes) == axes:
+    check_version(facts["version"])
+    if facts["varies_plugins"] and not plugin_prints(axes):
         raise TransnetError(
             "This comparison varies plug-ins, whose code a folder does not keep. "
             "Pass the same `variants` or `vary` again, as in transnet.resume(folder, variants=...)."
         )
-    if facts["version"] != transnet.__version__:
-        raise TransnetError(f"This comparison began with transnet {facts['version']}. Only that version continues it.")
-    earlier = read_settings(facts["scenario"], folder)
-    if _with_axes(earlier, storable(axes)) != earlier:
+    if _with_axes(facts["scenario"], storable(axes)) != facts["scenario"]:
         raise TransnetError("These `vary` or `variants` differ from those that the comparison began with.")
-    earlier = _with_axes(earlier, axes)
-    settings = extend(earlier)
+    earlier = with_plugins(_with_axes(read_settings(facts["scenario"], store.folder), axes), **plugins)
+    check_same_plugins(earlier, facts["plugins"])
+    for number in range(math.prod(map(len, facts["axes"].values()))):
+        check_budgets(overrides, cell_store(store, number))
+    settings = overridden(earlier, overrides)
     for key in earlier.get("vary", {}).keys() - settings.get("vary", {}).keys():
         raise TransnetError(f"This comparison varies {key}, so a resume cannot set it. Start a new comparison.")
-    design = Design.of(with_plugins(settings, **plugins))
-    for number in range(len(design)):
-        if run := cell_store(store, number).get("run"):
-            extend(run["scenario"])  # a cell's own budget, derived or set by its variant, can only grow too
-    cells = Cells(design, workers)
+    cells = Cells(Design.of(settings), workers)
     if cells.fingerprints != facts["inputs"]:
         raise TransnetError("The input files have changed since this comparison began, so it cannot be continued.")
     with connected(client, scheduler) as cluster:
-        return _compare_into(cells, store, folder, workers, progress, cluster, is_extended=settings != earlier)
+        return _compare_into(cells, store, workers, progress, cluster, has_new_budget=settings != earlier)
 
 
-def _begin(cells: Cells, store: Store, is_extended: bool) -> list[int]:
+def _begin(cells: Cells, store: Store, has_new_budget: bool) -> list[int]:
     """Store what a resume needs, and return the cells that have work left."""
     design, remaining = cells.design, []
-    axes = [design.settings.get(name) for name in ("vary", "variants")]
     facts = {
-        "scenario": storable(design.settings),
+        "scenario": storable(design.settings, store.folder),
+        "plugins": plugin_prints(design.settings),
         "axes": design.axes,
         "inputs": cells.fingerprints,
-        "varies_plugins": storable(axes) != axes,
-        "version": transnet.__version__,
+        "varies_plugins": any(plugin_prints(design.settings.get(name)) for name in ("vary", "variants")),
+        "version": __version__,
     }
     with store.writing():
         store.put("comparison", facts)
         store.put("complete", False)
         for number in range(len(design)):
             part = cell_store(store, number)
-            if is_extended or part.get("failure") or not part.get("complete"):
-                part.put("complete", False)
+            if has_new_budget or part.get("is_waiting") or part.get("failure") or not part.get("complete"):
+                part.put("is_waiting", True)  # until its turn, what it holds can still be read
                 part.put("failure", None)
                 remaining.append(number)
     return remaining
 
 
 def _compare_into(
-    cells: Cells,
-    store: Store,
-    folder: Path | None,
-    workers: int,
-    progress: bool,
-    cluster: Any,
-    is_extended: bool = False,
+    cells: Cells, store: Store, workers: int, progress: bool, cluster: Any, has_new_budget: bool = False
 ) -> Comparison:
-    settings, remaining = cells.design.settings, _begin(cells, store, is_extended)
-    if folder:
-        write_inputs(settings, store.get("comparison")["scenario"], folder)
-    store.commit()
-    with store.finishing(), progress_bar(progress, f"Evolving {len(cells.design):,} cells") as report:
+    settings, remaining = cells.design.settings, _begin(cells, store, has_new_budget)
+    with working(store, settings), progress_bar(progress, f"Evolving {len(cells.design):,} cells") as report:
         if cluster is None:
             run_on_threads(cells, remaining, store, workers, report)
         else:
             run_on_cluster(cells, remaining, store, cluster, report)
-        store.put("complete", True)
-    comparison = Comparison(store, settings)
-    if folder:
-        comparison.publish(folder)
-    return comparison
+    return published(Comparison(store, settings))

@@ -21,6 +21,7 @@ from transnet.results.record import Record
 from transnet.results.store import Store
 from transnet.scenario.cells import Label, cell_name, cells_of, column_of, label_of, shown
 from transnet.scenario.source import Settings
+from transnet.wording import counted
 
 _ALWAYS_MEASURED = ("generations", "total_offspring", "loss", "edges", "depth")
 
@@ -76,10 +77,26 @@ class ComparisonData:
         found = ((number, cell_store(self.store, number).get("failure")) for number in range(len(self.cells)))
         return {number: reason for number, reason in found if reason}
 
-    @property
+    @functools.cached_property
     def finished(self) -> list[int]:
-        """The numbers of the cells that have a run."""
-        return [number for number in range(len(self.cells)) if number not in self.failures]
+        """The numbers of the cells whose runs have finished. The tables hold only these."""
+        numbers = (number for number in range(len(self.cells)) if number not in self.failures)
+        return [number for number in numbers if cell_store(self.store, number).get("complete")]
+
+    @functools.cached_property
+    def missing(self) -> set[int]:
+        """The numbers of the cells that failed or have not finished."""
+        return set(range(len(self.cells))).difference(self.finished)
+
+    @property
+    def unfinished(self) -> str:
+        """How far an unfinished comparison got, or "" for a finished one."""
+        if self.store.get("complete"):
+            return ""
+        said = f"Unfinished: the tables hold {len(self.finished):,} of {counted(len(self.cells), 'cell')}"
+        if earlier := sum(bool(cell_store(self.store, number).get("is_waiting")) for number in self.finished):
+            said += f", {earlier:,} of them still with the earlier budget"
+        return f"{said}. `transnet resume` finishes it."
 
     def number(self, cell: int | str | Mapping[str, Any]) -> int:
         """The number of the one cell with these values. A text names a variant, or a value of the first key."""
@@ -112,12 +129,15 @@ class ComparisonData:
 
     def run(self, cell: int | str | Mapping[str, Any]) -> RunData:
         """A cell's run. It is not kept, so reading every cell's history takes the memory of one."""
-        return RunData(Record(self._finished_store(self.number(cell))))
+        return RunData(Record(self._begun_store(self.number(cell))))
 
-    def _finished_store(self, number: int) -> Store:
+    def _begun_store(self, number: int) -> Store:
         if number in self.failures:
             raise TransnetError(f"The cell {self.name(number)} failed: {self.failures[number]}")
-        return cell_store(self.store, number)
+        store = cell_store(self.store, number)
+        if not store.states(0, 0):
+            raise TransnetError(f"The cell {self.name(number)} has not begun. `transnet resume` runs it.")
+        return store
 
     @functools.cached_property
     def _digests(self) -> dict[int, _Digest]:
@@ -206,7 +226,7 @@ class ComparisonData:
         if columns[1] in self.summary:
             return [Estimate(*row) for row in self.summary[columns].to_numpy(float).tolist()]
         numbers = range(len(self.cells))
-        return [Estimate() if number in self.failures else estimate(self.run(number), measure) for number in numbers]
+        return [Estimate() if number in self.missing else estimate(self.run(number), measure) for number in numbers]
 
     @functools.cached_property
     def fan_in_needed(self) -> pd.DataFrame:

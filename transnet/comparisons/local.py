@@ -12,7 +12,7 @@ from transnet.errors import TransnetError
 from transnet.evolve.kinds import batch_kind
 from transnet.model.experiment import Experiment
 from transnet.results.store import Store
-from transnet.runs.execute import Progress, execute
+from transnet.runs.execute import Progress, begin, execute
 from transnet.runs.prepare import prepare
 from transnet.runs.threads import run_in_threads
 from transnet.scenario.cells import Design, cell_name, cells_of
@@ -55,13 +55,17 @@ class Cells:
             if (room := room - _size(experiment)) >= 0:
                 self._kept[number] = experiment
 
-    def take(self, number: int) -> Experiment:
+    def begin(self, number: int, store: Store) -> tuple[Experiment, Store]:
+        """A cell's experiment, and its part of the comparison's `store`, ready for `execute`."""
         experiment = self._kept.pop(number, None)
         if experiment is None:
             experiment = prepare(self.design.cell_settings(number))
             if _fingerprint(experiment) != self.fingerprints[number]:
                 raise TransnetError("Its input files have changed since the comparison began.")
-        return experiment
+        part = cell_store(store, number)
+        begin(experiment, part)
+        part.put("is_waiting", False)
+        return experiment, part
 
 
 def note_failure(store: Store, number: int, error: BaseException) -> None:
@@ -94,7 +98,7 @@ def run_on_threads(cells: Cells, numbers: Sequence[int], store: Store, workers: 
         # The last cells split their replicates among the workers that have no cell left to take.
         threads = math.ceil(workers / (len(numbers) - position))
         try:
-            execute(cells.take(number), cell_store(store, number), threads, on_progress)
+            execute(*cells.begin(number, store), threads, on_progress)
         except Exception as error:
             note_failure(store, number, error)
         advance(number, 1.0)

@@ -56,7 +56,7 @@ def chosen_cells(data: "ComparisonData", where: Mapping[str, Any]) -> list[int]:
         raise TransnetError(f"Only a comparison that varies {GENE} merges. For one cell, use result(...).network().")
     if FAN_IN in where or data.fan_in_needed.empty:
         numbers = [data.number({**where, GENE: gene}) for gene in data.axes[GENE]]
-        return [number for number in numbers if number not in data.failures]
+        return [number for number in numbers if number not in data.missing]
     sweeps = {
         data.number({**where, GENE: gene, FAN_IN: size}) for gene in data.axes[GENE] for size in data.axes[FAN_IN]
     }

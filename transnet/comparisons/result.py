@@ -1,14 +1,14 @@
 """The result of a comparison: its tables and cells, with the means to show and to save them."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from transnet.comparisons.data import ComparisonData
-from transnet.results.folder import new_folder, write_csv
+from transnet.results.folder import write_csv
+from transnet.results.life import Saveable
 from transnet.results.store import Store
-from transnet.runs.result import Result, write_inputs
+from transnet.runs.result import Result
 from transnet.scenario.cells import Design
 from transnet.scenario.source import Settings, read_settings
 
@@ -24,7 +24,7 @@ def _environments(settings: Settings) -> Iterator[Settings]:
         yield from [change["environment"]] if "environment" in change else change.get("environments", [])
 
 
-class Comparison(ComparisonData):
+class Comparison(ComparisonData, Saveable):
     """What `transnet.compare` returns, and `transnet.load` for a comparison's folder.
 
     Examples
@@ -51,10 +51,10 @@ class Comparison(ComparisonData):
         Raises
         ------
         TransnetError
-            If no cell fits, several do, or the cell failed.
+            If no cell fits, several do, or the cell failed or has not begun.
         """
         number = self.number(cell)
-        store = self._finished_store(number)
+        store = self._begun_store(number)
         given, filled = Design.of(self._settings).cell_settings(number), store.get("run")["scenario"]
         for stored, section in zip(_environments(filled), _environments(given), strict=True):
             if "table" in stored:  # the store only names a DataFrame
@@ -94,17 +94,11 @@ class Comparison(ComparisonData):
 
         return plot_cell_losses(self, self.finished if cells is None else list(map(self.number, cells)), ax)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the comparison to a new or empty folder, which `transnet.load` opens. Nothing is overwritten."""
-        folder = Path(folder).expanduser()
-        with new_folder(folder) as store:
-            self.store.copy_to(store)
-            store.commit()
-            write_inputs(self._settings, self.settings, folder)
-            self.publish(folder)
+    @property
+    def _stored_scenario(self) -> Settings:
+        return self.settings
 
     def publish(self, folder: Path) -> None:
-        """Write the files of a results folder that are for people: tables, figures and the report."""
         from transnet.comparisons.view.report import publish_comparison
 
         write_csv(folder / "summary.csv", self.summary)
@@ -123,4 +117,6 @@ class Comparison(ComparisonData):
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures)} failed" if self.failures else ""
+        if self.unfinished:
+            failed += f", {len(self.missing) - len(self.failures)} unfinished"
         return f"<transnet.Comparison of {', '.join(self.keys)}: {len(self.cells)} cells{failed}>"

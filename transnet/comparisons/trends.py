@@ -35,7 +35,7 @@ def trend(data: "ComparisonData", measure: str) -> str:
         low, high = (f"{rounded(known[number].value)} ({short_name(data, number, keys)})" for number in (least, most))
         return f"The {subject} ranges from {low} to {high}{_doubt(known[least], known[most])}."
     # A cell that failed, or has no epsilon, lacks a time without having missed the goal.
-    all_tried = not data.failures and bool(data.summary.success_rate.notna().all())
+    all_tried = not data.missing and bool(data.summary.success_rate.notna().all())
     is_wait = measure in MEASURES and MEASURES[measure].average == "wait" and all_tried
     sentences: list[str] = []
     span = ""

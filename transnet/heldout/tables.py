@@ -1,7 +1,5 @@
 """R² in sample and on held-out samples, from the errors that a run stored."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -25,6 +23,8 @@ def _fold_sizes(record: Record) -> Floats:
 
 def _evolved(record: Record) -> tuple[Floats, Floats]:
     """Each replicate's row (replicate, error, regulators) in sample, and its errors as replicates x folds."""
+    if not record.is_finished:
+        return np.empty((0, 3)), np.empty((0, 0))
     whole = record.store.rows("errors", 3)
     parts = [record.store.part(fold_part(fold)) for fold in range(len(_fold_sizes(record)))]
     return whole, np.column_stack([np.empty((len(whole), 0)), *(part.rows("errors", 3)[:, 1] for part in parts)])
@@ -50,9 +50,9 @@ def pooled(errors: Floats, sizes: Floats) -> tuple[float, float]:
 def scores(record: Record) -> pd.DataFrame:
     """A row for each method. Evolution's is the mean over all replicates: none is picked."""
     (whole, held), sizes = _evolved(record), _fold_sizes(record)
-    rows: list[tuple[Any, ...]] = []
-    if len(whole):
-        rows.append((EVOLUTION, 1 - whole[:, 1].mean(), *pooled(held.mean(axis=0), sizes), whole[:, 2].mean()))
+    if not len(whole):
+        return pd.DataFrame(columns=COLUMNS)
+    rows = [(EVOLUTION, 1 - whole[:, 1].mean(), *pooled(held.mean(axis=0), sizes), whole[:, 2].mean())]
     folds = [record.store.part(fold_part(fold)).get("baselines") for fold in range(len(sizes))]
     for method, fit in record.store.get("baselines", {}).items():
         errors = np.array([fold[method]["error"] for fold in folds], float)
@@ -66,7 +66,7 @@ def held_out_estimate(record: Record) -> Estimate:
     from scipy.special import stdtrit
 
     sizes = _fold_sizes(record)
-    if not len(sizes):
+    if not (len(sizes) and record.is_finished):
         return Estimate()
     value, error = pooled(_evolved(record)[1].mean(axis=0), sizes)
     reach = float(stdtrit(len(sizes) - 1, 0.975)) * error

@@ -1,6 +1,6 @@
 """A results folder: claiming it, locking it, and writing its files whole."""
 
-import os
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from transnet.errors import TransnetError
 from transnet.formats.text import as_text_cell
-from transnet.results.store import Store
+from transnet.results.database import NO_LOCKS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +36,10 @@ def locked(folder: Path) -> Iterator[None]:
             lock.acquire()
         except Timeout:
             raise TransnetError(f"Another process is writing to {folder}. Wait for it, or stop it.") from None
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP):
+                raise
+            raise TransnetError(f"Could not lock {folder}. {NO_LOCKS}") from None
     try:
         yield
     finally:
@@ -51,21 +55,14 @@ def _check_unused(folder: Path) -> None:
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[Store]:
-    """Make and lock a folder, which must be new or empty, and give its empty store."""
+def new_folder(folder: Path) -> Iterator[None]:
+    """Make and lock a folder, which must be new or empty."""
     with _file_errors(folder):
         _check_unused(folder)
         folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         _check_unused(folder)
-        yield Store.create(folder / DATABASE)
-
-
-def open_store(folder: Path) -> Store:
-    if not os.path.isfile(folder / DATABASE):
-        problem = f"has no {DATABASE}" if os.path.isdir(folder) else "is not a folder"
-        raise TransnetError(f"{folder} {problem}, so it holds no transnet results.")
-    return Store.open(folder / DATABASE)
+        yield
 
 
 @contextmanager

@@ -1,8 +1,15 @@
-"""What results saved by version 0.1.0 leave unsaid."""
+"""Results saved by version 0.1.0. They are brought to today's format as they are opened, in memory."""
 
+import json
+import re
 from typing import Any
 
-UNSAVED_FACTS: dict[str, Any] = {
+from transnet.errors import TransnetError
+from transnet.results.database import TABLES, Database, Row
+from transnet.scenario import catalogue
+from transnet.scenario.source import map_values
+
+_UNSAVED_FACTS = {
     "standing_columns": ["status", "solved_at", "is_recovering", "next_gene", "fan_in"],
     "judged_column": "loss",  # a population was judged by its mean
     "judges_last_world": False,  # an early success stood, and the dead kept their loss in the world before
@@ -11,3 +18,33 @@ UNSAVED_FACTS: dict[str, Any] = {
         *("swap", "founder", "extinct", "custom"),
     ],
 }
+_BUNDLED = re.compile(r".*[/\\]transnet[/\\]catalogue[/\\]([^/\\]+)")
+_BLANK = bytes(1024)
+
+
+def upgraded(old: Database) -> Database:
+    new = Database.create()
+    with old.reading():
+        for table in TABLES:
+            new.insert(table, (_upgraded_row(old, table, row) for row in old.select(table, "1 ORDER BY rowid")))
+    if ("complete", "true") not in new.select("facts"):
+        raise TransnetError(f"transnet 0.1.0 left {old.path} unfinished. Only that version can finish and open it.")
+    return new
+
+
+def _upgraded_row(old: Database, table: str, row: Row) -> Row:
+    name = row[0].rpartition("/")[2]
+    # There are no checksums, but a lost page shows: only levels and a population's spare room can be so many zeros.
+    numbers = () if name.startswith("table-") else row[1:4] if table == "states" else row[1:]
+    if any(isinstance(value, bytes) and _BLANK in value for value in numbers) or (table == "facts" and "\0" in row[1]):
+        raise old.damaged(f"a part of its {table} is blank")
+    if table != "facts" or name not in ("run", "comparison"):
+        return row
+    facts = json.loads(row[1])
+    facts["scenario"] = map_values(facts["scenario"], _portable)
+    return row[0], json.dumps(_UNSAVED_FACTS | facts if name == "run" else facts)
+
+
+def _portable(value: Any) -> Any:
+    found = _BUNDLED.fullmatch(value) if isinstance(value, str) else None
+    return catalogue.PREFIX + found[1] if found else value

@@ -4,13 +4,13 @@ import functools
 import platform
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-import transnet
 from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.evolve import journal as jn
@@ -19,18 +19,18 @@ from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges
 from transnet.model.mutation import MUTATIONS
 from transnet.model.names import Names
-from transnet.results import format_1
+from transnet.results.inputs import storable
+from transnet.results.plugin_prints import plugin_prints
 from transnet.results.replay import replay
 from transnet.results.store import Store
-from transnet.scenario.plugins import plugin_name
 from transnet.scenario.problem import Problem
 from transnet.scenario.schedule import Schedule, World
 from transnet.scenario.schema import NONE, Scenario
 from transnet.scenario.source import Settings
+from transnet.version import __version__
+from transnet.wording import counted
 
 _EVERY_REPLICATE = -1
-TABLE_FILE = "table.csv"
-"""What a DataFrame given as the table is called in a stored scenario, and in its folder."""
 
 Rows: TypeAlias = NDArray[np.void]
 """Rows of floats whose columns have names: `rows["loss"]`."""
@@ -52,25 +52,12 @@ def settings_of(scenario: Scenario) -> Settings:
     return settings
 
 
-def storable(settings: Any, files: dict[int, str] | None = None) -> Any:
-    """`settings` with each DataFrame replaced by the name of its file, and any plug-in by its own name."""
-    files = {} if files is None else files
-    if isinstance(settings, dict):
-        return {key: storable(value, files) for key, value in settings.items()}
-    if isinstance(settings, list):
-        return [storable(value, files) for value in settings]
-    if callable(settings):
-        return plugin_name(settings)
-    if hasattr(settings, "columns"):
-        return files.setdefault(id(settings), f"table-{len(files) + 1}.csv" if files else TABLE_FILE)
-    return settings
-
-
-def describe(experiment: Experiment, history_columns: Sequence[str]) -> dict[str, Any]:
+def describe(experiment: Experiment, history_columns: Sequence[str], folder: Path | None) -> dict[str, Any]:
     """The facts of a run that are known before it starts."""
-    measurements = experiment.measurements
+    measurements, settings = experiment.measurements, settings_of(experiment.scenario)
     return {
-        "scenario": storable(settings_of(experiment.scenario)),
+        "scenario": storable(settings, folder),
+        "plugins": plugin_prints(settings),
         "derived": experiment.derived,
         "suggested": experiment.suggested,
         "problem": vars(experiment.problem),
@@ -86,7 +73,7 @@ def describe(experiment: Experiment, history_columns: Sequence[str]) -> dict[str
         "known": experiment.known,
         "inputs": [environment.fingerprint() for environment in experiment.environments],
         "versions": {
-            "transnet": transnet.__version__,
+            "transnet": __version__,
             "python": platform.python_version(),
             "numpy": np.__version__,
             "numba": numba.__version__,
@@ -101,22 +88,28 @@ def unfinished(store: Store, history_columns: Sequence[str], replicates: int, ge
     return np.setdiff1d(np.arange(replicates), standings["replicate"][is_over]).tolist()
 
 
-def keep_worlds(experiment: Experiment, store: Store) -> None:
-    """Store the targets as drawn, and the table columns that they or the final organisms read."""
-    read = []
+def keep_targets(experiment: Experiment, store: Store) -> None:
+    """Store the targets as drawn, and the table columns that they read."""
     for position, target in enumerate(experiment.targets):
         replicates = list(range(experiment.scenario.replicates)) if target.is_random else [_EVERY_REPLICATE]
         drawn = experiment.target_edges(position, replicates)
         rows = np.column_stack([np.repeat(replicates, [len(edges) for edges in drawn]), np.concatenate(drawn)])
         store.put_rows(f"target-{position}", rows)
-        read.append(rows[:, 2])
-    if experiment.problem.is_table:
-        read += [state.organism[:, 1] for state in store.states().values()]
-        columns = np.unique(np.concatenate(read)).astype(np.int64)
-        columns = columns[columns >= 0]
+        keep_columns(experiment, store, drawn)
+
+
+def keep_columns(experiment: Experiment, store: Store, networks: Sequence[Edges]) -> None:
+    """Add to the store the table columns that these networks read, so that it opens without the table."""
+    if not (experiment.problem.is_table and networks):
+        return
+    read = np.concatenate(networks)[:, 1].astype(np.int64)
+    with store.writing():
+        kept = store.get("columns", [])
+        new = np.setdiff1d(read[read >= 0], kept)
         for position, environment in enumerate(experiment.environments):
             if environment.table is not None:
-                store.put_rows(f"table-{position}", np.column_stack([columns, environment.table[columns]]))
+                store.append_rows(f"table-{position}", np.column_stack([new, environment.table[new]]))
+        store.put("columns", kept + new.tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,14 +132,15 @@ class _Excerpt:
 class Record:
     """Reads a run from its store, as arrays. Nothing is read before it is asked for."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, most: int | None = None) -> None:
+        """With `most`, only so many replicates count as begun."""
+        self.store, self._most = store, most
         self._targets: dict[int, Floats] = {}
         self._environments: dict[int, Environment] = {}
 
     @functools.cached_property
     def facts(self) -> dict[str, Any]:
-        return format_1.UNSAVED_FACTS | self.store.get("run")
+        return self.store.get("run")
 
     @functools.cached_property
     def scenario(self) -> Scenario:
@@ -169,10 +163,40 @@ class Record:
         """The names of the numbers in a `mutation` column, in which -1 is none."""
         return self.facts["operators"]
 
+    @property
+    def state_columns(self) -> list[str]:
+        return [*self.facts["standing_columns"], *self.facts["history_columns"]]
+
     @functools.cached_property
     def standings(self) -> Rows:
-        """For each replicate, the columns of `latest`, and `status`, `solved_at` and `fan_in`."""
-        return named(self.store.standings(), [*self.facts["standing_columns"], *self.facts["history_columns"]])
+        """For each replicate, the columns of `latest`, and `status`, `solved_at` and `fan_in`.
+
+        An unfinished run has the replicates before the first that has not begun.
+        """
+        rows = named(self.store.standings(), self.state_columns)[: self._most]
+        return rows[rows["replicate"] == np.arange(len(rows))]
+
+    @functools.cached_property
+    def is_finished(self) -> bool:
+        """Floors and scores come last, so only a finished run has them."""
+        return self._most is None and bool(self.store.get("complete"))
+
+    @property
+    def _is_under_way(self) -> Any:
+        return (self.standings["status"] == jn.RUNNING) & (self.standings["generation"] < self.scenario.generations)
+
+    def shortfall(self) -> str:
+        """How far an unfinished run got, or "" for a finished one."""
+        if self.is_finished:
+            return ""
+        total, reached = self.scenario.replicates, self.standings["generation"][self._is_under_way]
+        parts = [f"{len(self.standings) - len(reached):,} of {counted(total, 'replicate')} ended"]
+        if len(reached):
+            span = " to ".join(f"{generation:,.0f}" for generation in np.unique([reached.min(), reached.max()]))
+            parts.append(f"{len(reached):,} got to generation {span} of {self.scenario.generations:,}")
+        if total > len(self.standings):
+            parts.append(f"{total - len(self.standings):,} cannot be shown yet")
+        return f"Unfinished: {'; '.join(parts)}. Floors and scores come once `transnet resume` has finished it."
 
     @functools.cached_property
     def latest(self) -> Rows:
@@ -187,22 +211,26 @@ class Record:
 
     def outcomes(self) -> Any:
         status, is_solved = self.standings["status"], ~np.isnan(self.standings["solved_at"])
-        unsolved = "finished" if self.scenario.epsilon is None else "budget"
+        unsolved = np.where(self._is_under_way, "unfinished", "finished" if self.scenario.epsilon is None else "budget")
         return np.select(
             [status == jn.DIED, is_solved, status == jn.STOPPED], ["extinct", "success", "stopped"], unsolved
         )
 
     def floors(self) -> Floats:
-        return self.store.rows("floors", 2)[:, 1]
+        return self.store.rows("floors", 2)[:, 1] if self.is_finished else np.full(len(self.standings), np.nan)
 
     def history_blocks(self, replicates: Sequence[int] | None = None) -> Iterator[Rows]:
         """The recorded rows as they were written, a block at a time. A thinned history may lack `latest`."""
-        return (named(block, self.facts["history_columns"]) for block in self.store.blocks("history", replicates))
+        blocks = self.store.blocks("history", self._shown(replicates))
+        return (named(block, self.facts["history_columns"]) for block in blocks)
+
+    def _shown(self, replicates: Sequence[int] | None) -> Sequence[int] | None:
+        return range(len(self.standings)) if replicates is None and not self.is_finished else replicates
 
     def history(self, replicates: Sequence[int] | None = None) -> Rows:
         """The recorded rows, by replicate and generation. The last generation is always among them."""
         columns = self.facts["history_columns"]
-        rows = named(self.store.rows("history", len(columns), replicates), columns)
+        rows = named(self.store.rows("history", len(columns), self._shown(replicates)), columns)
         latest = self.latest if replicates is None else self.latest[sorted(set(replicates))]
         ends = np.searchsorted(rows["replicate"], latest["replicate"], side="right")
         is_missing = rows["generation"][ends - 1] != latest["generation"]
@@ -215,7 +243,7 @@ class Record:
         return int(self.latest["generation"][replicate])
 
     def final_organisms(self) -> list[Edges]:
-        return [state.organism for _, state in sorted(self.store.states().items())]
+        return [state.organism for _, state in sorted(self.store.states(0, len(self.standings) - 1).items())]
 
     def final_organism(self, replicate: int) -> Edges:
         return self.store.states(int(replicate), int(replicate))[replicate].organism
@@ -245,12 +273,13 @@ class Record:
         return rows[:, 1:]
 
     def environment(self, position: int) -> Environment:
-        """An environment of the run. A table has only the columns that `keep_worlds` kept."""
+        """An environment of the run. A table has only the columns that `keep_columns` kept."""
         if position not in self._environments:
             section = self.scenario.all_environments()[position]
             excerpt: Any = None
             if section.kind == "table":
                 rows = np.concatenate(list(self.store.blocks(f"table-{position}")))
+                rows = rows[np.argsort(rows[:, 0])]
                 excerpt = _Excerpt(rows[:, 0], rows[:, 1:])
             smoothness, modules = section.smoothness or 0.0, section.modules or 0
             self._environments[position] = Environment(self.names.factor_count, smoothness, modules, excerpt)

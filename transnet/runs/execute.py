@@ -17,7 +17,7 @@ from transnet.evolve.clock import Clock
 from transnet.evolve.kinds import batch_kind
 from transnet.heldout.scoring import score, stage
 from transnet.model.experiment import Experiment
-from transnet.results.record import Record, describe, keep_worlds, unfinished
+from transnet.results.record import Record, describe, keep_columns, keep_targets, unfinished
 from transnet.results.store import Store
 from transnet.runs.threads import run_in_threads
 from transnet.scenario.plugins import is_estimated
@@ -56,6 +56,8 @@ def evolve(
 
         def save() -> None:
             checkpoint = batch.checkpoint()
+            if keeps_logs:
+                keep_columns(experiment, store, [state.organism for state in checkpoint.states.values()])
             store.save(checkpoint if keeps_logs else Checkpoint(checkpoint.states, {}))
 
         def on_pause() -> None:
@@ -83,18 +85,16 @@ def execute(
     progress: Progress | None = None,
     watchers: Sequence[Any] = (),
 ) -> None:
-    """Run an experiment into `store`, or finish the one that is there, and leave it ready to be read."""
-    begin(experiment, store)
+    """Finish the experiment that `begin` has put in `store`."""
     evolve(experiment, store, workers, stage(progress, experiment, 0), watchers)
     score(experiment, store, functools.partial(evolve, workers=workers, keeps_logs=False), progress)
-    keep_worlds(experiment, store)
     store.put_rows("floors", _floors(experiment, Record(store)))
     store.put("complete", True)
 
 
 def begin(experiment: Experiment, store: Store) -> None:
-    """Store what a resume needs, or check that the stored run is this one."""
-    facts, earlier = describe(experiment, batch_kind(experiment).history_columns), store.get("run")
+    """Store what a resume and a reader need, having checked that any run that is there is this one."""
+    facts, earlier = describe(experiment, batch_kind(experiment).history_columns, store.folder), store.get("run")
     facts["notes"] = [*facts["notes"], *theorem_notes(experiment)]
     facts["judged_column"] = batch_kind(experiment).judged_column
     if earlier:
@@ -102,12 +102,11 @@ def begin(experiment: Experiment, store: Store) -> None:
             raise TransnetError("The expression table has changed since this run began, so it cannot be continued.")
         if earlier["fold_of"] != facts["fold_of"]:
             raise TransnetError("The samples' groups have changed since this run began, so it cannot be continued.")
-        if (version := earlier["versions"]["transnet"]) != facts["versions"]["transnet"]:
-            raise TransnetError(f"This run began with transnet {version}. Only that version continues it exactly.")
         facts |= {key: earlier[key] for key in ("derived", "suggested")}
     with store.writing():
         store.put("run", facts)
         store.put("complete", False)
+        keep_targets(experiment, store)
 
 
 def _floors(experiment: Experiment, record: Record) -> Floats:

@@ -1,33 +1,20 @@
 """Running an experiment into a store, and publishing its folder."""
 
-from pathlib import Path
 from typing import Any
 
 from transnet.model.experiment import Experiment
-from transnet.results.record import settings_of, storable
+from transnet.results.life import published, working
+from transnet.results.record import settings_of
 from transnet.results.store import Store
 from transnet.runs.execute import begin, execute
 from transnet.runs.progress import progress_bar
-from transnet.runs.result import Result, write_inputs
+from transnet.runs.result import Result
 
 
-def run_into(
-    experiment: Experiment,
-    store: Store,
-    folder: Path | None,
-    workers: int,
-    progress: bool,
-    watchers: list[Any],
-) -> Result:
-    """Run or finish an experiment. `folder`, if there is one, holds `store` and is locked."""
+def run_into(experiment: Experiment, store: Store, workers: int, progress: bool, watchers: list[Any]) -> Result:
+    """Run or finish an experiment, in a store that is `claimed` or `reopened`."""
     settings = settings_of(experiment.scenario)
-    if folder:
-        begin(experiment, store)
-        write_inputs(settings, storable(settings), folder)
-        store.commit()
-    with store.finishing(), progress_bar(progress) as report:
+    begin(experiment, store)
+    with working(store, settings), progress_bar(progress) as report:
         execute(experiment, store, workers, report, watchers)
-    result = Result(store, settings)
-    if folder:
-        result.publish(folder)
-    return result
+    return published(Result(store, settings))

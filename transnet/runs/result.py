@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from transnet.analysis.run_data import RunData
-from transnet.results.folder import new_folder, write_csv, write_text
+from transnet.results.folder import write_csv
+from transnet.results.life import Saveable
 from transnet.results.record import Record
-from transnet.results.saved_tables import save_tables
 from transnet.results.store import Store
-from transnet.scenario.source import Settings, read_settings, to_toml
+from transnet.scenario.source import Settings, read_settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from transnet.view.plot.plots import Plots
 
 
-class Result(RunData):
+class Result(RunData, Saveable):
     """What `transnet.run` and `transnet.load` return.
 
     Examples
@@ -29,10 +29,10 @@ class Result(RunData):
     20
     """
 
-    def __init__(self, store: Store, settings: Settings | None = None) -> None:
+    def __init__(self, store: Store, settings: Settings | None = None, most: int | None = None) -> None:
         """`settings` are the run's own where they hold more than the store does: a DataFrame, or plug-ins."""
-        super().__init__(Record(store))
-        self._settings = settings
+        super().__init__(Record(store, most))
+        self.store, self._settings = store, settings
 
     @property
     def scenario(self) -> Settings:
@@ -72,17 +72,11 @@ class Result(RunData):
 
         animate(self, path, self.best_replicate if replicate is None else replicate, frames, fps)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the result to a new or empty folder, which `transnet.load` opens. Nothing is overwritten."""
-        folder = Path(folder).expanduser()
-        with new_folder(folder) as store:
-            self.record.store.copy_to(store)
-            store.commit()
-            write_inputs(self.scenario, self.record.facts["scenario"], folder)
-            self.publish(folder)
+    @property
+    def _stored_scenario(self) -> Settings:
+        return self.record.facts["scenario"]
 
     def publish(self, folder: Path) -> None:
-        """Write the files of a results folder that are for people: tables, figures and the report."""
         from transnet.view.report.run import publish_run
 
         write_csv(folder / "replicates.csv", self.replicates)
@@ -105,9 +99,3 @@ class Result(RunData):
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {outcome}" for outcome, count in self.replicates.outcome.value_counts().items())
         return f"<transnet.Result: {counts}; median loss {self.replicates.loss.median():.3g}>"
-
-
-def write_inputs(settings: Settings, stored: Settings, folder: Path) -> None:
-    """Write `scenario.toml` from the `stored` settings, and the tables that were given as DataFrames."""
-    save_tables(settings, stored, folder)
-    write_text(folder / "scenario.toml", to_toml(stored))

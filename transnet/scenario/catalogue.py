@@ -10,6 +10,13 @@ from transnet.errors import TransnetError, did_you_mean
 _PACKAGE = Path(__file__).parents[1]
 FOLDER = (_PACKAGE if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent) / "scenarios"
 """Inside the package in a wheel, and beside it in a checkout."""
+PREFIX = "catalogue:"
+"""Before the name of a bundled file, it stands for that folder, wherever transnet is installed."""
+
+
+def portable(path: str) -> str:
+    parent, name = os.path.split(path)
+    return PREFIX + name if parent == os.path.normpath(FOLDER) else path
 
 
 def names() -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import KeysView, Mapping
+from collections.abc import Callable, KeysView, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -78,9 +78,20 @@ def _plain(value: Any, folder: Path, key: str = "") -> Any:
         return [_plain(item, folder, "" if key == "factors" else key) for item in value]
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
+    if isinstance(value, str) and value.startswith(catalogue.PREFIX) and key in (*_PATH_KEYS, "groups"):
+        return os.path.normpath(catalogue.FOLDER / value.removeprefix(catalogue.PREFIX))
     if isinstance(value, str) and (key in _PATH_KEYS or (key == "groups" and os.path.isfile(folder / value))):
         return os.path.normpath(folder / os.path.expanduser(value))
     return value
+
+
+def map_values(settings: Any, change: Callable[[Any], Any]) -> Any:
+    """Return a copy in which each value that is no dict or list has gone through `change`."""
+    if isinstance(settings, dict):
+        return {key: map_values(value, change) for key, value in settings.items()}
+    if isinstance(settings, list):
+        return [map_values(value, change) for value in settings]
+    return change(settings)
 
 
 def overridden(settings: Settings, overrides: Mapping[str, Any]) -> Settings:

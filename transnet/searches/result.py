@@ -1,12 +1,12 @@
 """The result of a search, with the means to show and to save it."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from transnet.results.folder import new_folder, write_csv
+from transnet.results.folder import write_csv
+from transnet.results.life import Saveable
 from transnet.results.store import Store
-from transnet.runs.result import Result, write_inputs
+from transnet.runs.result import Result
 from transnet.scenario.source import Settings
 from transnet.searches.data import LINEAGE, SearchData
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class SearchResult(SearchData):
+class SearchResult(SearchData, Saveable):
     """What `transnet.search` returns: `summary`, `replicates`, `history`, `networks`, and the `lineage`'s own run.
 
     Examples
@@ -27,7 +27,13 @@ class SearchResult(SearchData):
     lineage: Result
 
     def __init__(self, store: Store, settings: Settings | None = None) -> None:
-        super().__init__(store, Result(store.part(LINEAGE), settings))
+        searched = None if store.get("complete") else store.get("searched")
+        super().__init__(store, Result(store.part(LINEAGE), settings, searched))
+
+    @property
+    def unfinished(self) -> str:
+        """How far an unfinished search got, or "" for a finished one."""
+        return self.lineage.unfinished
 
     @property
     def scenario(self) -> Settings:
@@ -47,17 +53,11 @@ class SearchResult(SearchData):
 
         return draw_networks(self, **options) if method is None else draw(self.network(method), **options)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the result to a new or empty folder, which `transnet.load` opens. Nothing is overwritten."""
-        folder = Path(folder).expanduser()
-        with new_folder(folder) as store:
-            self.store.copy_to(store)
-            store.commit()
-            write_inputs(self.scenario, self.lineage.record.facts["scenario"], folder)
-            self.publish(folder)
+    @property
+    def _stored_scenario(self) -> Settings:
+        return self.lineage.record.facts["scenario"]
 
     def publish(self, folder: Path) -> None:
-        """Write the files of a results folder that are for people: tables, figures and the report."""
         from transnet.searches.view.report import publish_search
 
         write_csv(folder / "summary.csv", self.summary)

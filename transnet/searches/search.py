@@ -1,6 +1,5 @@
 """`transnet.search`."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,12 +7,12 @@ from typing import Any
 from transnet.errors import TransnetError
 from transnet.evolve.kinds import batch_kind
 from transnet.model.experiment import Experiment
-from transnet.results.folder import new_folder
-from transnet.results.record import settings_of, storable
+from transnet.results.life import Folder, claimed, published, working
+from transnet.results.record import settings_of
 from transnet.results.store import Store
 from transnet.runs.execute import begin, execute
 from transnet.runs.progress import progress_bar
-from transnet.runs.result import write_inputs
+from transnet.runs.resuming import check_version
 from transnet.scenario.source import Settings, Source, read_settings
 from transnet.searches.data import LINEAGE, keep_race
 from transnet.searches.plan import Methods, Plan, make_plan, searchable
@@ -27,7 +26,7 @@ def search(
     scenario: Source,
     budget: int = DEFAULT_BUDGET,
     methods: Methods | None = None,
-    out: str | os.PathLike[str] | None = None,
+    out: Folder | None = None,
     *,
     encodings: str | Iterable[str] | None = None,
     options: Mapping[str, Mapping[str, Any]] | None = None,
@@ -71,14 +70,11 @@ def search(
     experiment = searchable(read_settings(scenario))
     batch_kind(experiment).check(experiment, 1)
     plan = make_plan(experiment, budget, methods, encodings, options or {})
-    if out is None:
-        return _search_into(experiment, plan, Store.create(), None, progress)
-    folder = Path(out).expanduser()
-    with new_folder(folder) as store:
-        return _search_into(experiment, plan, store, folder, progress)
+    with claimed(out) as store:
+        return _search_into(experiment, plan, store, progress)
 
 
-def _stored_settings(store: Store, folder: Path) -> Settings:
+def _stored_settings(store: Store, folder: Path | None) -> Settings:
     return read_settings(store.part(LINEAGE).get("run")["scenario"], folder)
 
 
@@ -86,11 +82,9 @@ def load_search(store: Store, folder: Path) -> SearchResult:
     return SearchResult(store, _stored_settings(store, folder))
 
 
-def resume_search(store: Store, folder: Path, is_changed: bool, progress: bool) -> SearchResult:
-    """Finish the search in a locked folder."""
-    facts = store.get("search")
-    if is_changed:
-        raise TransnetError(f"{folder} holds a search, which can be finished but not changed. Start a new search.")
+def resume_search(store: Store, progress: bool) -> SearchResult:
+    facts, folder = store.get("search"), store.folder
+    check_version(store.part(LINEAGE).get("run")["versions"]["transnet"])
     experiment = searchable(_stored_settings(store, folder))
     is_searched = store.get("searched", 0) == experiment.scenario.replicates
     if not is_searched and any("method" not in entry for entry in facts["entries"]):
@@ -99,19 +93,15 @@ def resume_search(store: Store, folder: Path, is_changed: bool, progress: bool) 
             "Call transnet.search again, with a new folder."
         )
     plan = Plan([] if is_searched else [Entry(**entry) for entry in facts["entries"]], facts["budget"], facts["notes"])
-    return _search_into(experiment, plan, store, folder, progress)
+    return _search_into(experiment, plan, store, progress)
 
 
-def _search_into(experiment: Experiment, plan: Plan, store: Store, folder: Path | None, progress: bool) -> SearchResult:
+def _search_into(experiment: Experiment, plan: Plan, store: Store, progress: bool) -> SearchResult:
     settings, count = settings_of(experiment.scenario), experiment.scenario.replicates
     begin(experiment, store.part(LINEAGE))
     if store.get("search") is None:
         store.put("search", plan.facts())
-    store.put("complete", False)
-    store.commit()
-    if folder:
-        write_inputs(settings, storable(settings), folder)
-    with store.finishing():
+    with working(store, settings):
         with progress_bar(progress) as report:
             execute(experiment, store.part(LINEAGE), progress=report)
         with progress_bar(progress, "Searching") as report:
@@ -123,8 +113,4 @@ def _search_into(experiment: Experiment, plan: Plan, store: Store, folder: Path 
             for replicate in range(store.get("searched", 0), count):
                 store.commit()
                 keep_race(store, replicate, race(experiment, plan.entries, plan.budget, replicate, on_round))
-        store.put("complete", True)
-    result = SearchResult(store, settings)
-    if folder:
-        result.publish(folder)
-    return result
+    return published(SearchResult(store, settings))

@@ -42,7 +42,8 @@ def answer(run: RunData) -> list[str]:
     """Return a few sentences on how the replicates fared and what they evolved."""
     if run.replicates.generations.max() == 0:
         return [f"The run ended at generation 0, with a median loss of {rounded(run.replicates.loss.median())}."]
-    return [" ".join(sentences) for sentences in (_fate(run), competition(run), _wiring(run)) if sentences]
+    paragraphs = map(" ".join, ([run.unfinished], _fate(run), competition(run), _wiring(run)))
+    return list(filter(None, paragraphs))
 
 
 def _fate(run: RunData) -> list[str]:

@@ -73,6 +73,7 @@ def run_summary(run: RunData) -> RenderableType:
     parts: list[RenderableType] = [
         plain(title_of(run), "bold"),
         plain(about(run), "dim"),
+        *([plain(run.unfinished, "yellow")] if run.unfinished else []),
         Text(),
         figures,
     ]

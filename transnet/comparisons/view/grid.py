@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transnet.analysis.measures import MEASURES
-from transnet.comparisons.answer import EVOLVED, FAILED, FINISHED, verdicts
+from transnet.comparisons.answer import EVOLVED, FAILED, FINISHED, UNFINISHED, verdicts
 from transnet.comparisons.data import ComparisonData
 from transnet.compiled.struct import Ints
 from transnet.wording import rounded
@@ -36,7 +36,9 @@ def cell_words(data: ComparisonData, measure: str) -> list[tuple[str, str]]:
     can_recover = is_wait and not needs_success(measure) and data.has_epsilon and "changes" in data.settings
     for (value, _, _), verdict in zip(data.estimates(measure), verdicts(data), strict=True):
         # A run that is meant to go on past success is not faulted for missing it.
-        is_fine = verdict in (EVOLVED, FINISHED) or not (is_wait or verdict == FAILED or data.aims_at_success)
+        is_fine = verdict in (EVOLVED, FINISHED) or not (
+            is_wait or verdict in (FAILED, UNFINISHED) or data.aims_at_success
+        )
         if math.isnan(value):
             words.append(("", ("did not recover" if can_recover else "no value") if is_fine else verdict))
         else:

@@ -11,7 +11,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from transnet.comparisons.answer import BEYOND_REACH, EXTINCT, FAILED, UNSOLVED
+from transnet.comparisons.answer import BEYOND_REACH, EXTINCT, FAILED, UNFINISHED, UNSOLVED
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import short_name, title_of_measure
 from transnet.comparisons.view.grid import Grid, cell_words, needs_success
@@ -28,6 +28,7 @@ _EMPTY: dict[str, dict[str, Any]] = {
     BEYOND_REACH: {"facecolor": "#E6E6E6", "hatch": "///", "edgecolor": "#C8C8C8"},
     UNSOLVED: {"facecolor": "#FBDDBF"},
     EXTINCT: {"facecolor": "#E9C6DA"},
+    UNFINISHED: {"facecolor": style.PAPER, "hatch": "--", "edgecolor": "#D5DADE"},
     FAILED: {"facecolor": style.PAPER, "hatch": "xx", "edgecolor": "#EDB795"},
 }
 _NO_VALUE: dict[str, Any] = {"facecolor": "#F4F0E6"}

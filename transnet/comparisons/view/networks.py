@@ -38,7 +38,7 @@ def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) 
         raise TransnetError("Name at least one cell to draw.")
     across = across if 0 < across <= 5 else len(numbers) if len(numbers) <= 3 else math.ceil(math.sqrt(len(numbers)))
     down = math.ceil(len(numbers) / across)
-    runs = {number: data.run(number) for number in numbers if number not in data.failures}
+    runs = {number: data.run(number) for number in numbers if number not in data.missing}
     graphs = {number: run.network(run.typical_replicate) for number, run in runs.items()}
     weights = [abs(weight) for graph in graphs.values() for weight in nx.get_edge_attributes(graph, "weight").values()]
     places = {number: layout(graph) for number, graph in graphs.items()}

@@ -148,6 +148,8 @@ def comparison_summary(data: ComparisonData) -> RenderableType:
             parts.append(plain(f"and {len(data.cells) - _MOST_ROWS:,} more cells, in the summary table", "dim"))
         parts.append(plain("In brackets: 95% intervals. Times and last losses are medians, the rest means.", "dim"))
         parts += [part for paragraph in findings(data) for part in (Text(), plain(paragraph))]
+    elif data.unfinished:
+        parts.append(plain(data.unfinished))
     if len(data.fan_in_needed):
         needed = fan_in_table(data)
         rows = needed.head(_MOST_ROWS).itertuples(index=False)

@@ -40,6 +40,7 @@ def publish_search(search: SearchData, folder: Path) -> None:
         " ".join(_ENCODINGS[encoding] for encoding in search.encodings),
     ]
     lead = [
+        page.paragraph(lineage.unfinished),
         page.columns(page.joined(map(page.paragraph, setting)), page.callout("What was measured", answer(search))),
         page.facts({"Budget": search.budget, "Offspring a generation": f"{search.offspring:,.12g}"} | levels(search)),
         page.callout("Notes", search.notes, "notes"),

@@ -107,7 +107,7 @@ def search_summary(search: SearchData) -> RenderableType:
         Text(),
         text_table(*ranking(search), left=2),
         Text(),
-        plain(" ".join(answer(search))),
+        plain(" ".join([search.lineage.unfinished, *answer(search)]).strip()),
         Text(),
         *map(plain, reading(search) + search.notes),
     )

@@ -25,8 +25,8 @@ import pandas as pd
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-import transnet
 from transnet.results.folder import replacing
+from transnet.version import __version__
 from transnet.view.style import any_glyphs, printable
 from transnet.wording import GAP, rounded
 
@@ -66,7 +66,7 @@ def page(title: str, sections: Iterable[Markup], *, lead: Iterable[object] = (),
             lead=joined(lead),
             links=joined(links),
             body=body,
-            version=transnet.__version__,
+            version=__version__,
             style=Markup(asset("page.css")),
             script=Markup(asset("player.js")),
         )

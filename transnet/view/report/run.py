@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from transnet.analysis.run_data import RunData
 from transnet.results.folder import write_text
+from transnet.results.inputs import without_folders
 from transnet.scenario.source import to_toml
 from transnet.view.answer import about, answer, title_of
 from transnet.view.network.drawing import draw
@@ -81,7 +82,7 @@ def _with_code(html: Markup) -> Markup:
 
 def scenario_section(settings: dict[str, Any], derived: Mapping[str, object]) -> Markup:
     """Return the section that shows a scenario and the defaults that were derived for it."""
-    toml = to_toml(settings)
+    toml = to_toml(without_folders(settings))
     if len(toml) > _MOST_SCENARIO_CHARACTERS:
         toml = toml[:_MOST_SCENARIO_CHARACTERS].rpartition("\n")[0] + "\n# The rest is in scenario.toml."
     values = {key: _setting(value) for key, value in derived.items()}

@@ -1,0 +1,166 @@
+"""The SQLite database under a store: its tables, its checksums, and what its errors mean."""
+
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from transnet.errors import TransnetError
+
+FORMAT = 2
+_APPLICATION_ID = 0x54524E54  # "TRNT"
+_BUSY_SECONDS = 5
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT, checksum INTEGER);
+CREATE TABLE logs (name TEXT, lowest REAL, highest REAL, width INTEGER, cells BLOB, checksum INTEGER);
+CREATE INDEX logs_by_name ON logs (name);
+CREATE TABLE states (
+    name TEXT, replicate INTEGER, standing BLOB, organism BLOB, rest BLOB, checksum INTEGER,
+    PRIMARY KEY (name, replicate)
+);
+"""
+TABLES = {"facts": 2, "logs": 5, "states": 5}
+"""With their numbers of columns, before the checksum."""
+
+Row: TypeAlias = tuple[Any, ...]
+
+NO_LOCKS = "Its file system has no working locks, as on some network drives. Use a folder on another disk."
+
+
+def _checksum(row: Row) -> int:
+    """The name is left out: it changes when a part is copied, and its index vouches for it."""
+    checksum = 0
+    for value in row[1:]:
+        checksum = zlib.crc32(value if isinstance(value, bytes | memoryview) else repr(value).encode(), checksum)
+    return checksum
+
+
+class Database:
+    """In a file, or in memory. Hold `lock` to use it."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path, self.lock = path, threading.RLock()
+        self.format = FORMAT
+        self.failure: BaseException | None = None
+        self.committed = time.monotonic()
+        self._sealed_at: int | None = None
+        with self.errors():
+            self.connection = sqlite3.connect(path or ":memory:", _BUSY_SECONDS, check_same_thread=False)
+
+    def __del__(self) -> None:
+        if hasattr(self, "connection"):
+            self.connection.close()
+
+    @classmethod
+    def create(cls, path: Path | None = None) -> "Database":
+        database = cls(path)
+        if path:
+            database.admit_readers()
+        with database.errors():
+            database.connection.executescript(_SCHEMA)
+        return database
+
+    @classmethod
+    def open(cls, path: Path) -> "Database":
+        """Open a file, if it is transnet's and its structure is sound."""
+        database = cls(path)
+        pragma = database._pragma
+        if pragma("application_id") != _APPLICATION_ID:
+            raise TransnetError(f"{path} holds no transnet results: it is empty, or another program wrote it.")
+        database.format = pragma("user_version")
+        if database.format > FORMAT:
+            raise TransnetError(
+                f"{path} has format {database.format}, and this transnet reads up to {FORMAT}. Upgrade transnet."
+            )
+        size = pragma("page_count") * pragma("page_size")
+        if pragma("journal_mode") != "wal" and path.stat().st_size < size:
+            raise database.damaged("it is shorter than its header says")
+        if pragma("integrity_check(1)") != "ok":
+            raise database.damaged("its pages do not fit together")
+        return database
+
+    def _pragma(self, text: str) -> Any:
+        with self.errors():
+            return self.connection.execute(f"PRAGMA {text}").fetchall()[0][0]
+
+    def admit_readers(self) -> None:
+        """Write through a log beside the file, so that a program that reads the file cannot hold up a run."""
+        self._pragma("journal_mode = WAL")
+
+    def seal(self) -> None:
+        """After the last commit: go back to a single file, and from now on notice what others write."""
+        if not self.path:
+            return
+        self._pragma("busy_timeout = 0")
+        self._pragma("wal_checkpoint")
+        with suppress(sqlite3.OperationalError):  # while others have it open, the log stays, and does no harm
+            self.connection.execute("PRAGMA journal_mode = DELETE")
+        self._pragma(f"busy_timeout = {1000 * _BUSY_SECONDS:.0f}")
+        self._sealed_at = self._pragma("data_version")
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """What is read inside is of one moment, even while another process writes."""
+        with self.lock, self.errors():
+            is_outermost = not self.connection.in_transaction
+            if is_outermost:
+                self.connection.execute("BEGIN")
+            try:
+                if self.path and self._sealed_at is not None and self._pragma("data_version") != self._sealed_at:
+                    raise TransnetError(
+                        f"This result reads from {self.path.parent}, which has been resumed since. Use the result "
+                        "of that resume, or load the folder again. A result from `transnet.load` stays as it was."
+                    )
+                yield self.connection
+            finally:
+                if is_outermost:
+                    self.connection.rollback()
+
+    def select(self, table: str, where: str = "1", *parameters: Any) -> Iterator[Row]:
+        """Whole rows, each checked. Call it within `reading`."""
+        for row in self.connection.execute(f"SELECT * FROM {table} WHERE {where}", parameters):
+            values = row[: TABLES[table]]
+            if self.format > 1 and row[-1] != _checksum(values):
+                raise self.damaged(f"a checksum of its {table} is wrong")
+            yield values
+
+    def insert(self, table: str, rows: Iterable[Row]) -> None:
+        query = f"REPLACE INTO {table} VALUES ({'?, ' * TABLES[table]}?)"
+        self.connection.executemany(query, ((*row, _checksum(row)) for row in rows))
+
+    def damaged(self, how: object) -> TransnetError:
+        return TransnetError(f"{self.path} is truncated or damaged: {how}. Restore it, or run its scenario.toml again.")
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def _explained(self, error: sqlite3.Error) -> TransnetError:
+        code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+        if not self.path:
+            return TransnetError(f"The results could not be kept in memory ({error}). Save them to a folder.")
+        if code.startswith(("CORRUPT", "NOTADB")) or "UTF-8" in str(error):
+            return self.damaged(error)
+        if code.startswith("BUSY"):
+            return TransnetError(
+                f"Another program, such as a database viewer, has locked {self.path}. What was saved is intact: "
+                "close that program, then try again."
+            )
+        if code.endswith(("LOCK", "SHMMAP")):
+            return TransnetError(f"Could not use {self.path}. {NO_LOCKS}")
+        if code.startswith(("FULL", "IOERR")) and not code.endswith("READ"):
+            return TransnetError(
+                f"Could not write {self.path} ({error}). What was saved is intact: "
+                "free some space, then `transnet resume` the folder."
+            )
+        return TransnetError(f"{self.path} cannot be used ({error}).")
