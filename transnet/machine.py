@@ -7,6 +7,9 @@ from pathlib import Path
 
 import psutil
 
+from transnet.errors import TransnetError
+
+_UNCHECKED_BYTES = 2**27
 _MEMBERSHIPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
 
@@ -49,3 +52,10 @@ def _text(path: Path) -> str:
 
 def _words(path: Path) -> list[str]:
     return _text(path).split()
+
+
+def check_memory(needed: float, what: str, remedy: str) -> None:
+    if needed > _UNCHECKED_BYTES and needed > (free := free_memory()):
+        raise TransnetError(
+            f"{what} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. {remedy}"
+        )

@@ -14,7 +14,7 @@ def changes(record: Record) -> pd.DataFrame:
     """See `RunData.changes`."""
     ends, judged = record.latest["generation"].astype(np.int64), record.facts["judged_column"]
     times = np.array(record.schedule.times(int(ends.max())), np.int64)
-    epsilon = -1.0 if record.scenario.epsilon is None else record.scenario.epsilon
+    epsilon = -math.inf if record.scenario.epsilon is None else record.scenario.epsilon
     kept = [record.latest[:0]]
     for rows in record.history_blocks() if len(times) else ():
         rows = rows[rows["generation"] >= times[0]]

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
-from transnet.analysis.knockouts import knockout_losses
 from transnet.compiled.struct import Ints
 from transnet.errors import TransnetError
-from transnet.model.genotype import Edges
+from transnet.model.genotype import BASAL, Edges
 from transnet.model.network import to_graph
 from transnet.results.record import Record
-from transnet.scenario.plugins import is_estimated
 
 _NO_EDGES = np.empty(0, np.int64)
 
@@ -37,6 +35,7 @@ class Neutrality:
 
     def __init__(self, record: Record, organism: Edges, replicate: int, generation: int | None = None) -> None:
         self._record, self._organism, self._replicate = record, organism, replicate
+        self._rows = np.flatnonzero(organism[:, 1] != BASAL)  # a knockout leaves basal levels as they are
         self._world = record.world(replicate, generation)
 
     def are_neutral(self, cuts: Sequence[Ints], without: Ints = _NO_EDGES) -> list[bool]:
@@ -44,25 +43,26 @@ class Neutrality:
 
         Nothing is neutral where that loss cannot be worked out.
         """
-        record, world = self._record, self._world
-        if not cuts or is_estimated(record.scenario.plugins):
-            return [False] * len(cuts)
-        target, environment = record.target(self._replicate, world.target), record.environment(world.environment)
-        trials = [without, *(np.concatenate([without, cut]) for cut in cuts)]
+        record = self._record
+        if not cuts:
+            return []
+        trials = (self._rows[np.concatenate([without, cut])] for cut in [_NO_EDGES, *cuts])
         try:
-            losses = knockout_losses(self._organism, target, environment, len(record.names.outputs), trials)
-        except TransnetError:  # an earlier network may read columns of a table that the result did not keep
+            losses = record.knockout_losses(self._organism, trials, self._replicate, self._world)
+        except TransnetError:  # a result keeps neither plug-ins, nor the columns that only earlier networks read
             return [False] * len(cuts)
         return (np.abs(losses[1:] - losses[0]) < least_effect(record)).tolist()
 
     def links(self) -> dict[tuple[int, int], bool]:
         """For each output and each factor with a path to it, whether the factor is neutral for that output."""
-        gene, regulator = self._organism[:, :2].astype(np.int64).T
-        outputs, found = len(self._record.names.outputs), {}
+        gene, regulator = self._organism[self._rows, :2].astype(np.int64).T
+        outputs = len(self._record.names.outputs)
+        found: dict[tuple[int, int], bool] = {}
         for output in range(outputs):
-            factors = np.unique(regulator[_upstream(gene, regulator, output) & (regulator >= 0)]).tolist()
+            is_upstream = _upstream(gene, regulator, output)
+            factors = np.unique(regulator[is_upstream & (regulator >= 0)]).tolist()
             # With the other outputs cut off, only this one's loss can change.
-            others = np.flatnonzero((gene < outputs) & (gene != output))
+            others = np.flatnonzero((gene < outputs) & (gene != output) & ~is_upstream)
             verdicts = self.are_neutral([np.flatnonzero(regulator == factor) for factor in factors], others)
             found |= {(output, factor): verdict for factor, verdict in zip(factors, verdicts, strict=True)}
         return found
@@ -71,8 +71,8 @@ class Neutrality:
         """The organism with `neutral` on its nodes and edges. A factor is neutral if it is so for every output."""
         names = self._record.names
         graph = to_graph(self._organism, names)
-        gene, regulator = self._organism[:, :2].astype(np.int64).T
-        intermediates = np.unique(regulator[regulator < 0]).tolist()
+        gene, regulator = self._organism[self._rows, :2].astype(np.int64).T
+        intermediates = np.unique(regulator[regulator < -len(names.outputs)]).tolist()
         edges = [
             graph.edges[names.regulator(tail), names.gene(head)] for head, tail in zip(gene, regulator, strict=True)
         ]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from transnet.analysis.neutrality import Neutrality
-from transnet.model.response import responses
+from transnet.model.response import responses, target_weights
 from transnet.results.record import Record
 
 FATES = ("gained", "kept", "lost")
@@ -15,15 +15,14 @@ _LINK_TYPES = {"replicate": int, "output": int, "factor": int, "weight": float, 
 
 def true_weights(record: Record, replicate: int, generation: int | None = None) -> list[dict[int, float]]:
     """For each output, the weight of each factor in its target."""
-    edges = record.target(replicate, record.world(replicate, generation).target)
-    return responses(edges[edges[:, 1] < record.names.factor_count], len(record.names.outputs))
+    return target_weights(record.target(replicate, record.world(replicate, generation).target), record.names)
 
 
 def numbered_links(record: Record) -> pd.DataFrame:
     """`RunData.links`, with an `output` and a `factor` by number."""
     rows = []
     for replicate, organism in enumerate(record.final_organisms()):
-        evolved, ideal = responses(organism, len(record.names.outputs)), true_weights(record, replicate)
+        evolved, ideal = responses(organism, record.names), true_weights(record, replicate)
         rows += [
             (replicate, output, factor, evolved[output][factor], factor in ideal[output], is_neutral)
             for (output, factor), is_neutral in Neutrality(record, organism, replicate).links().items()

@@ -9,17 +9,15 @@ import pandas as pd
 
 from transnet.analysis import changes, regulators
 from transnet.analysis.advice import advice
-from transnet.analysis.knockouts import knockout_losses
 from transnet.analysis.known_edges import known_edges
 from transnet.analysis.measures import MEASURES
 from transnet.analysis.neutrality import Neutrality
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
 from transnet.heldout.tables import replicate_scores, scores
-from transnet.model.genotype import Edges
+from transnet.model.genotype import BASAL, Edges
 from transnet.results.estimates import middle
 from transnet.results.record import Record, Rows
-from transnet.scenario.plugins import is_estimated
 
 _FRACTIONAL = ("loss", "diversity")  # endings of the history's columns that are not counts
 
@@ -184,10 +182,9 @@ class RunData:
         `effect` is the rise in loss. The largest effects come first.
         """
         record, names = self.record, self.record.names
-        if is_estimated(record.scenario.plugins):
-            raise TransnetError("Knockouts need the expected loss in closed form, which this run's plug-ins lack.")
         world, organism = record.world(replicate), record.final_organism(replicate)
-        gene, regulator = organism[:, :2].astype(np.int64).T.tolist()
+        rows = np.flatnonzero(organism[:, 1] != BASAL)
+        gene, regulator = organism[rows, :2].astype(np.int64).T.tolist()
         labels: list[tuple[str, str, str | None]] = [
             ("factor" if code >= 0 else "gene", names.regulator(code), None) for code in sorted(set(regulator))
         ]
@@ -196,9 +193,8 @@ class RunData:
             labels += [
                 ("edge", names.regulator(code), names.gene(head)) for head, code in zip(gene, regulator, strict=True)
             ]
-            cuts += list(np.arange(len(organism))[:, None])
-        target, environment = record.target(replicate, world.target), record.environment(world.environment)
-        losses = knockout_losses(organism, target, environment, len(names.outputs), [np.empty(0, np.int64), *cuts])
+            cuts += list(rows[:, None])
+        losses = record.knockout_losses(organism, [np.empty(0, np.int64), *cuts], replicate, world)
         table = pd.DataFrame(labels, columns=["kind", "regulator", "gene"])
         table = table.assign(loss=losses[1:], effect=losses[1:] - losses[0])
         return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)

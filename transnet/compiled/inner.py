@@ -18,6 +18,14 @@ WIDTH = 64
 """The lengths that `inner_singles` takes are multiples of this."""
 
 
+def horizontal_sum(builder: Any, vector: Any) -> Any:
+    """For intrinsics: a vector's halves are added until one number is left, which is returned as a double."""
+    while (half := vector.type.count // 2) > 0:
+        masks = (ir.Constant(ir.VectorType(ir.IntType(32), half), list(range(at, at + half))) for at in (0, half))
+        vector = builder.fadd(*[builder.shuffle_vector(vector, vector, mask) for mask in masks])
+    return builder.fpext(builder.extract_element(vector, ir.IntType(32)(0)), ir.DoubleType())
+
+
 @intrinsic
 def inner_singles(_: Any, left: types.Type, right: types.Type, length: types.Integer) -> Any:
     """Of two single-precision arrays, on portable vectors."""
@@ -29,11 +37,7 @@ def inner_singles(_: Any, left: types.Type, right: types.Type, length: types.Int
         with cgutils.for_range(builder, builder.udiv(arguments[2], arguments[2].type(WIDTH))) as loop:
             factors = [builder.load(builder.gep(pointer, [loop.index]), align=4) for pointer in pointers]
             builder.store(builder.fadd(builder.load(sums), builder.fmul(*factors)), sums)
-        total = builder.load(sums)
-        while (half := total.type.count // 2) > 0:
-            masks = (ir.Constant(ir.VectorType(ir.IntType(32), half), list(range(at, at + half))) for at in (0, half))
-            total = builder.fadd(*[builder.shuffle_vector(total, total, mask) for mask in masks])
-        return builder.fpext(builder.extract_element(total, ir.IntType(32)(0)), ir.DoubleType())
+        return horizontal_sum(builder, builder.load(sums))
 
     return types.float64(left, right, types.int64), build
 

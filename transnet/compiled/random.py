@@ -14,6 +14,7 @@ SHORTS_PER_BLOCK = BLOCK_BYTES // 2
 
 # Purposes: each has counters of its own.
 CHOICES, FACTOR_NOISE, MODULE_LEVEL, TABLE_ROWS = range(4)
+PERSISTENCE = 4  # added to a purpose: whether its numbers are drawn afresh in a step
 
 
 class Stream(Struct):

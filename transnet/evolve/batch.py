@@ -9,12 +9,21 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from transnet.compiled.struct import Floats
+from transnet.evaluate.interface import WHOLE_ORGANISMS
+from transnet.evaluate.workbench import Workbench, check_sample_memory
 from transnet.evolve import journal as jn
 from transnet.evolve.journal import Journal, Log, State
-from transnet.evolve.workbench import check_workbench_memory, starting_capacity
+from transnet.evolve.plugins import plug_in_mutator
 from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges
 from transnet.scenario.schedule import World
+
+_KEPT_BENCHES = 3  # each holds a sample, so only the latest worlds keep theirs
+
+
+def starting_capacity(experiment: Experiment) -> int:
+    """Room for the edges that organisms are likely to reach. It grows when they pass it."""
+    return len(experiment.founder.edges) + 2 * experiment.problem.true_edges + 16
 
 
 class SampleHandle(NamedTuple):
@@ -39,7 +48,7 @@ class Checkpoint:
 
 
 class Batch(ABC):
-    """What the clock drives. Each kind of run (lineages, populations, plug-ins) is a subclass."""
+    """What the clock drives. Each kind of run (lineages, populations) is a subclass."""
 
     history_columns: ClassVar[tuple[str, ...]] = jn.HISTORY
     judged_column: ClassVar[str] = "loss"  # the loss of the organism that stands for a member
@@ -59,7 +68,7 @@ class Batch(ABC):
             replicate=np.array(replicates),
             standings=self.standings.reshape(-1),
             running=np.count_nonzero(self.standings[:, jn.STATUS] == jn.RUNNING),
-            epsilon=-1.0 if scenario.epsilon is None else scenario.epsilon,
+            epsilon=-np.inf if scenario.epsilon is None else scenario.epsilon,
             judged=self.history_columns.index(self.judged_column),
             stops_at_success=scenario.stop_at_success,
             record_every=scenario.record_every,
@@ -72,7 +81,10 @@ class Batch(ABC):
     @classmethod
     def check(cls, experiment: Experiment, workers: int) -> None:
         """Refuse, before any work, an experiment that cannot run or would not fit in memory."""
-        check_workbench_memory(experiment, starting_capacity(experiment), min(workers, experiment.scenario.replicates))
+        scenario = experiment.scenario
+        check_sample_memory(
+            scenario, experiment.problem, starting_capacity(experiment), min(workers, scenario.replicates)
+        )
 
     @classmethod
     def largest_size(cls, experiment: Experiment) -> int:
@@ -83,6 +95,36 @@ class Batch(ABC):
         """Each member's saved organism, or its founder."""
         founder, seed = self.experiment.founder, self.experiment.seed
         return [states[i].organism if i in states else founder.draw(seed, i) for i in self.replicates]
+
+    def resize_benches(self, capacity: int) -> None:
+        """From now on, organisms have up to so many rows."""
+        check_sample_memory(self.experiment.scenario, self.experiment.problem, capacity)
+        self.capacity = capacity
+        self._benches: dict[World, Workbench] = {}  # the one in use comes last
+
+    def bench_for(self, world: World) -> Workbench:
+        """Make the kernels work in this world."""
+        if world == next(reversed(self._benches), None):
+            return self._benches[world]
+        bench = self._benches.pop(world, None)
+        if bench is None:
+            while len(self._benches) >= _KEPT_BENCHES:
+                del self._benches[next(iter(self._benches))]
+            bench = Workbench(self.experiment.setting(world, self.replicates), self.capacity)
+            bench.expected.bind(*WHOLE_ORGANISMS)
+            plug_in_mutator(bench)
+            self._fit_out(bench)
+        self._benches[world] = bench
+        self._take_up(bench)
+        return bench
+
+    @abstractmethod
+    def _fit_out(self, bench: Workbench) -> None:
+        """Bind what this kind of batch calls, in a new bench."""
+
+    @abstractmethod
+    def _take_up(self, bench: Workbench) -> None:
+        """Hand a bench's evaluators to the kernels."""
 
     def enter(self, world: World, generation: int) -> None:
         """Make `world` the one in force from `generation`."""

@@ -9,7 +9,7 @@ from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Struct, tail
 from transnet.model.genotype import Edges, Genotypes, sorts_after
 from transnet.model.mutation import EXTINCT
-from transnet.model.topology import Topology, fan_in
+from transnet.model.topology import Topology, widest_fan_in
 
 RUNNING, SUCCEEDED, DIED, STOPPED = range(4)
 """A replicate's status. One that has used its generations is still RUNNING, and can be extended."""
@@ -105,6 +105,11 @@ def latest_row(journal: Journal, member: int) -> Floats:
 
 
 @inline_kernel
+def next_generation(journal: Journal, member: int) -> int:
+    return int(latest_row(journal, member)[GENERATION]) + 1
+
+
+@inline_kernel
 def is_due(journal: Journal, member: int, generation: int) -> bool:
     """Whether the member has yet to live this generation. A resumed one may be ahead of the clock."""
     return standing_of(journal, member)[STATUS] == RUNNING and latest_row(journal, member)[GENERATION] < generation
@@ -125,10 +130,12 @@ def note_extinction(journal: Journal, member: int, generation: int, loss: float)
 
 
 @kernel
-def note_edits(journal: Journal, member: int, generation: int, before: Genotypes, row: int, after: Genotypes) -> None:
-    """Log how row `row` of `before` became row 0 of `after`. It needs room for the edges of both."""
-    old, new = row * before.capacity, 0
-    old_end, new_end = old + before.size[row], after.size[0]
+def note_edits(
+    journal: Journal, member: int, generation: int, before: Genotypes, row: int, after: Genotypes, new_row: int
+) -> None:
+    """Log how row `row` of `before` became `new_row` of `after`. It needs room for the edges of both."""
+    old, new = row * before.capacity, new_row * after.capacity
+    old_end, new_end = old + before.size[row], new + after.size[new_row]
     while old < old_end or new < new_end:
         if new == new_end or (old < old_end and sorts_after(after, new, before.gene[old], before.regulator[old])):
             gene, regulator, weight = before.gene[old], before.regulator[old], math.nan
@@ -158,10 +165,7 @@ def note_generation(
     standing, row = standing_of(journal, member), latest_row(journal, member)
     row[GENERATION], row[LOSS], row[MUTATION] = generation, loss, mutation
     row[EDGES], row[DEPTH] = shape.edges, shape.longest_path
-    widest = 0
-    for gene in range(shape.genes):
-        widest = max(widest, fan_in(shape, gene))
-    standing[FAN_IN] = widest
+    standing[FAN_IN] = widest_fan_in(shape)
     is_kept = journal.record_every == 1 or generation % journal.record_every == 0
     if generation == journal.changed_at:
         standing[IS_RECOVERING], is_kept = True, True

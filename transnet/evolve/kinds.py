@@ -5,10 +5,6 @@ from transnet.model.experiment import Experiment
 
 
 def batch_kind(experiment: Experiment) -> type[Batch]:
-    if experiment.scenario.plugins:
-        from transnet.evolve.general import GeneralBatch
-
-        return GeneralBatch
     if experiment.scenario.population:
         from transnet.evolve.population.batch import PopulationBatch
 

@@ -46,9 +46,9 @@ def _same_stops(store: Store) -> Observer | None:
 
 
 def _keep_errors(split: Split, store: Store) -> None:
-    outputs, rows = len(split.training.names.outputs), []
+    rows = []
     for replicate, state in sorted(store.states().items()):
-        evolved = responses(state.organism, outputs)
+        evolved = responses(state.organism, split.training.names)
         fits = [evolved[output] for output in split.outputs]
         rows.append((replicate, split.error(fits), np.mean([len(fit) for fit in fits])))
     store.put_rows("errors", np.array(rows))

@@ -1,4 +1,4 @@
-"""Environments: distributions over the levels of the factors, with mean 0 and variance 1.
+"""Environments: distributions over the levels of the factors, each with a mean square of 1.
 
 A *column* is a factor or, numbered after the factors, a measured target.
 """
@@ -12,16 +12,33 @@ from typing import Any
 import numpy as np
 
 from transnet.compiled.struct import Floats, Ints
+from transnet.scenario.schema import EnvironmentSection
 
 
 @dataclass(frozen=True, eq=False)
 class Environment:
-    """Factor i is `shared` x (its module's level, or its value in a table's row) + `smoothness` x noise."""
+    """Factor i is `shared` x (its module's level, or its value in a table's row) + `smoothness` x noise.
+
+    A binary factor is +1 with `chance_on`, else -1. Its moments are those of one module whose level is constant.
+    """
 
     factors: int
     smoothness: float = 1.0
     modules: int = 0
     table: Floats | None = None  # columns x rows, standardised
+    chance_on: float = 0.0
+    episodes: Ints | None = None  # of a time course: the table's row at each step and episode, or -1 after its end
+
+    @classmethod
+    def of(cls, section: EnvironmentSection, factors: int) -> "Environment":
+        """A generated environment."""
+        if chance := section.chance_on:
+            return cls(factors, 2 * math.sqrt(chance * (1 - chance)), 1, chance_on=chance)
+        return cls(factors, section.smoothness or 0.0, section.modules or 0)
+
+    @property
+    def kind(self) -> str:
+        return "table" if self.table is not None else "binary" if self.chance_on else "modules"
 
     @property
     def shared(self) -> float:
@@ -64,6 +81,8 @@ class Environment:
 
     def norm_bound(self) -> float:
         """The largest sum of squared factor levels in any draw."""
+        if self.chance_on:
+            return self.factors
         noise = math.sqrt(3) * self.smoothness
         if self.table is None:
             return self.factors * (noise + math.sqrt(3) * self.shared) ** 2
@@ -71,6 +90,9 @@ class Environment:
 
     def draw(self, rng: np.random.Generator, size: int, columns: Ints) -> Floats:
         """A sample of some distinct columns, `size` x columns, for the parts that run in NumPy."""
+
+        if self.chance_on:
+            return np.where(rng.random((size, len(columns))) < self.chance_on, 1.0, -1.0)
 
         def noise(width: int) -> Any:
             return rng.uniform(-math.sqrt(3), math.sqrt(3), (size, width))

@@ -8,10 +8,11 @@ from transnet.model.environment import Environment
 from transnet.model.founder import Founder
 from transnet.model.genotype import Edges
 from transnet.model.names import Names
+from transnet.model.setting import Setting
 from transnet.model.target import Target
-from transnet.scenario.plugins import estimate_size, is_estimated
+from transnet.scenario.exactness import estimate_note
 from transnet.scenario.problem import Problem
-from transnet.scenario.schedule import Schedule
+from transnet.scenario.schedule import Schedule, World
 from transnet.scenario.schema import Scenario
 
 if TYPE_CHECKING:
@@ -63,10 +64,11 @@ class Experiment:
     def notes(self) -> list[str]:
         """What a reader of the results should know of how they were made."""
         notes = list(self.measurements.notes) if self.measurements else []
-        if is_estimated(self.scenario.plugins):
-            size = estimate_size(self.problem.factors)
-            notes.append(f"The loss is an estimate, from {size:,} draws that selection never saw.")
-        return notes
+        return notes + estimate_note(self.scenario, self.problem)
+
+    def setting(self, world: World, replicates: list[int]) -> Setting:
+        targets, formulas = self.target_edges(world.target, replicates), self.targets[world.target].formulas
+        return Setting(self.scenario, self.names, self.environments[world.environment], targets, formulas)
 
     def target_edges(self, position: int, replicates: list[int]) -> list[Edges]:
         """One of the scenario's targets, as each replicate meets it."""

@@ -8,11 +8,12 @@ import networkx as nx
 import numpy as np
 
 from transnet.errors import TransnetError
-from transnet.model.genotype import Edges, as_edges
+from transnet.model.genotype import BASAL, Edges, as_edges
 from transnet.model.names import Names
-from transnet.model.network import check_wiring, extremes, to_edges
+from transnet.model.network import check_numbers, check_wiring, extremes, to_edges
 from transnet.model.response import responses
-from transnet.scenario.founder import nested_start
+from transnet.scenario.founder import GENE_ATTRIBUTES, nested_start
+from transnet.scenario.genes import Genes
 from transnet.scenario.schema import MAX_DEPTH, MAX_EDGES, NetworkSection
 
 _MAX_NET_WEIGHT = 1e150  # its square, the loss, must be a double
@@ -23,7 +24,7 @@ _WEIGHT_RANGE = (0.5, 1.0)  # of a dense founder's weights, before scaling
 class Founder:
     edges: Edges
     genes: int  # outputs and intermediates
-    extremes: tuple[int, int, float] = (0, 0, 0.0)  # bounds on fan-in, depth and weight
+    extremes: tuple[int, int, float, int] = (0, 0, 0.0, 0)  # bounds on fan-in, depth, weight and intermediates
     widths: tuple[int, ...] = ()  # of a dense founder: the factors, each layer, the outputs
     scale: float = 0.0
 
@@ -35,31 +36,35 @@ class Founder:
         layers = [rng.uniform(*_WEIGHT_RANGE, (after, before)) for before, after in itertools.pairwise(self.widths)]
         norm = np.linalg.norm(functools.reduce(lambda product, layer: layer @ product, layers))
         weights = np.concatenate([layer.ravel() for layer in layers]) * (self.scale / norm) ** (1 / len(layers))
-        edges = np.column_stack([self.edges[:, :2], weights])
+        edges = self.edges.copy()
+        edges[: len(weights), 2] = weights  # any basal levels come last
         return edges[np.lexsort((edges[:, 1], edges[:, 0]))]
 
 
-def build_founder(network: NetworkSection, names: Names) -> tuple[Founder, Names]:
+def build_founder(network: NetworkSection, genes: Genes, names: Names) -> tuple[Founder, Names]:
     """Return the founder, and the names with its genes among them. `network.start` is left self-contained."""
     if network.start_layers is not None:
-        return _dense_founder(network.start_layers, network.start_scale or 1.0, names), names
-    if not network.start:
-        return Founder(as_edges([]), len(names.outputs)), names
-    start = nested_start(network.start, names.outputs)
-    network.start = dict(start)
-    links = [(name, gene, weight) for gene, weights in start.items() for name, weight in weights.items()]
+        return _dense_founder(network.start_layers, network.start_scale or 1.0, genes, names), names
+    start = nested_start(network.start or {}, names.outputs)
+    if network.start:
+        network.start = dict(start)
+    graph, links = nx.DiGraph(), []
+    for gene, entries in start.items():
+        own = {key for key in GENE_ATTRIBUTES if key not in start and names.find_factor(key) is None}
+        graph.add_node(gene, **{key: entries[key] for key in own & entries.keys()})
+        links += [(name, gene, weight) for name, weight in entries.items() if name not in own]
     _check_size(len(links))
-    graph = nx.DiGraph()
     graph.add_weighted_edges_from(links)
-    check_wiring(graph, names, "network.start")
-    found = extremes(graph)
+    check_numbers(graph, "network.start")
+    check_wiring(graph, names, "network.start", genes.feedback)
+    found = extremes(graph, genes.feedback, set(names.outputs))
     if found[1] > MAX_DEPTH:
         raise TransnetError(f"The founder has a depth of {found[1]:,}; the limit is {MAX_DEPTH}.")
     names = replace(names, founder_genes=sorted(set(start) - set(names.outputs)))
     gene_ids = {gene: i for i, gene in enumerate(names.outputs + names.founder_genes)}
-    edges = to_edges(links, names, gene_ids)
-    if not all(
-        abs(weight) <= _MAX_NET_WEIGHT for net in responses(edges, len(names.outputs)) for weight in net.values()
+    edges = to_edges(graph, genes, names, gene_ids, "network.start")
+    if genes.is_plain and not all(
+        abs(weight) <= _MAX_NET_WEIGHT for net in responses(edges, names) for weight in net.values()
     ):
         raise TransnetError(
             f"The founder's weights multiply to over {_MAX_NET_WEIGHT:g} along a path. Use smaller ones."
@@ -72,7 +77,7 @@ def _check_size(edges: int) -> None:
         raise TransnetError(f"The founder has {edges:,} edges; the limit is {MAX_EDGES:,}.")
 
 
-def _dense_founder(layers: list[int], scale: float, names: Names) -> Founder:
+def _dense_founder(layers: list[int], scale: float, kind: Genes, names: Names) -> Founder:
     outputs = len(names.outputs)
     widths = (names.factor_count, *layers, outputs)
     _check_size(sum(before * after for before, after in itertools.pairwise(widths)))
@@ -85,4 +90,7 @@ def _dense_founder(layers: list[int], scale: float, names: Names) -> Founder:
     depth, (low, high) = len(widths) - 1, _WEIGHT_RANGE
     unit_norm = float(np.prod(layers, dtype=float)) * (widths[0] * outputs) ** 0.5
     largest = high / low * (scale / unit_norm) ** (1 / depth)
-    return Founder(edges, next(ids), (max(widths[:-1]), depth, largest), widths, scale)
+    count = next(ids)
+    basal = [gene for gene in range(count) if kind.has_basal(kind.output_gate if gene < outputs else kind.gate)]
+    edges = np.concatenate([edges, as_edges([(gene, BASAL, 0.0) for gene in basal])])
+    return Founder(edges, count, (max(widths[:-1]), depth, largest, count - outputs), widths, scale)

@@ -1,7 +1,8 @@
 """Organisms as kernels hold them: lists of edges, sorted by gene and then by regulator.
 
 Genes have ids that last as long as they do; the outputs come first. A regulator is a factor's index,
-or `~id` (a negative number) for an intermediate gene.
+or `~id` (a negative number) for a gene. A gene's basal level is one more row, from the regulator BASAL, so
+that edits, replay and fingerprints need know nothing of it.
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ import numpy as np
 
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Struct, copy_words, tail
+
+BASAL = -(2**40)
 
 Edges: TypeAlias = Floats
 """One organism in Python: a row of (gene, regulator, weight) for each edge, sorted."""
@@ -30,6 +33,10 @@ def as_edges(triples: Sequence[tuple[int, int, float]]) -> Edges:
     return np.array(sorted(triples), dtype=np.float64).reshape(-1, 3)
 
 
+def without_basal(organism: Edges) -> Edges:
+    return organism[organism[:, 1] != BASAL]
+
+
 def empty_genotypes(rows: int, capacity: int) -> Genotypes:
     cells = rows * capacity
     return Genotypes(capacity=capacity, size=rows, gene=cells, regulator=cells, weight=cells)
@@ -43,6 +50,13 @@ def pack(organisms: Sequence[Edges], capacity: int = 0) -> Genotypes:
     padded[:, np.arange(capacity) < size[:, None]] = np.concatenate(organisms).T
     gene, regulator, weight = padded.reshape(3, -1)
     return Genotypes(capacity=capacity, size=size, gene=gene, regulator=regulator, weight=weight)
+
+
+@inline_kernel
+def gene_after(genotypes: Genotypes, row: int) -> int:
+    """An id above those of all the organism's genes."""
+    size = genotypes.size[row]
+    return genotypes.gene[row * genotypes.capacity + size - 1] + 1 if size else 0
 
 
 def unpack(genotypes: Genotypes, rows: Sequence[int]) -> list[Edges]:
@@ -90,21 +104,3 @@ def remove_edge(genotypes: Genotypes, row: int, edge: int) -> None:
     genotypes.size[row] -= 1
     for cell in range(start + edge, start + genotypes.size[row]):
         _copy_edge(genotypes, cell + 1, genotypes, cell)
-
-
-@kernel
-def drop_dangling_genes(genotypes: Genotypes, row: int, outputs: int) -> None:
-    """Drop intermediate genes with no regulator or no path to an output, until none is left."""
-    start = row * genotypes.capacity
-    edge = 0
-    while edge < genotypes.size[row]:
-        gene, regulator = genotypes.gene[start + edge], genotypes.regulator[start + edge]
-        is_read, is_fed = gene < outputs, regulator >= 0
-        for cell in range(start, start + genotypes.size[row]):
-            is_read |= genotypes.regulator[cell] == ~gene
-            is_fed |= genotypes.gene[cell] == ~regulator
-        if is_read and is_fed:
-            edge += 1
-        else:
-            remove_edge(genotypes, row, edge)
-            edge = 0

@@ -14,10 +14,18 @@ class Names:
     outputs: list[str]
     measured: list[str] = field(default_factory=list)  # the columns after the factors
     founder_genes: list[str] = field(default_factory=list)  # the founder's intermediate genes
+    # What a graph needs beside its edges. Both are empty for the paper's linear genes.
+    gates: dict[str, str] = field(default_factory=dict)  # by role
+    response: float = 0.0
 
     @property
     def factor_count(self) -> int:
         return self.factors if isinstance(self.factors, int) else len(self.factors)
+
+    @property
+    def has_net_weights(self) -> bool:
+        """Whether every output is at once a weighted sum of the factors, and perhaps a constant."""
+        return not self.response and set(self.gates.values()) <= {"linear"}
 
     @functools.cached_property
     def all_factors(self) -> tuple[str, ...]:

@@ -1,47 +1,119 @@
 """Organisms as networkx graphs: the one place that converts, and that checks a graph's constraints."""
 
-from collections.abc import Iterable, Mapping
+import itertools
+import math
+import numbers
+from collections.abc import Container, Mapping
+from typing import Any
 
 import networkx as nx
 
 from transnet.errors import TransnetError, did_you_mean
-from transnet.model.genotype import Edges, as_edges
+from transnet.model.genotype import BASAL, Edges, as_edges
 from transnet.model.names import Names
+from transnet.scenario.founder import check_attributes
+from transnet.scenario.genes import Genes
+from transnet.scenario.schema import Scenario
 
 
 def to_graph(edges: Edges, names: Names) -> nx.DiGraph:
     graph = nx.DiGraph()
     graph.add_nodes_from(names.outputs, role="output")
     for gene, regulator, weight in edges.tolist():
-        name = names.regulator(int(regulator))
-        graph.add_node(name, role="factor" if regulator >= 0 else "intermediate")
-        graph.add_edge(name, names.gene(int(gene)), weight=weight)
+        if regulator != BASAL:
+            name = names.regulator(int(regulator))
+            role = "factor" if regulator >= 0 else "output" if ~int(regulator) < len(names.outputs) else "intermediate"
+            graph.add_node(name, role=role)
+            graph.add_edge(name, names.gene(int(gene)), weight=weight)
+    for gene, _, level in edges[edges[:, 1] == BASAL].tolist():
+        graph.nodes[names.gene(int(gene))]["basal"] = level
+    for _, node in graph.nodes(data=True) if names.gates else ():
+        if node["role"] != "factor":
+            node["gate"] = names.gates[node["role"]]
+    if names.response:
+        graph.graph["response"] = names.response
     return graph
 
 
-def to_edges(links: Iterable[tuple[str, str, float]], names: Names, gene_ids: Mapping[str, int]) -> Edges:
-    """From (regulator, gene, weight) triples that have passed `check_wiring`."""
-    return as_edges(
-        [
-            (
-                gene_ids[gene],
-                ~gene_ids[name] if name in gene_ids else names.factor_number(name, "An edge"),
-                weight,
+def to_edges(graph: nx.DiGraph, genes: Genes, names: Names, gene_ids: Mapping[str, int], who: str) -> Edges:
+    """From a graph that has passed `check_wiring`. Its genes' gates and basal levels must suit the scenario."""
+    rows = [
+        (gene_ids[gene], ~gene_ids[name] if name in gene_ids else names.factor_number(name, "An edge"), weight)
+        for name, gene, weight in graph.edges(data="weight")
+    ]
+    for name, gene in gene_ids.items():
+        is_output, node = gene < len(names.outputs), graph.nodes.get(name, {})
+        gate, key = (genes.output_gate, "output_gate") if is_output else (genes.gate, "gate")
+        if node.get("gate", gate) != gate:
+            raise TransnetError(
+                f"{who} gives {name!r} the gate {node['gate']!r}, but the scenario's is {gate!r}. Set network.{key}."
             )
-            for name, gene, weight in links
-        ]
-    )
+        if genes.has_basal(gate) and (is_output or name in graph):
+            rows.append((gene, BASAL, node.get("basal", 0.0)))
+        elif node.get("basal"):
+            remedy = "A product gene has none." if gate == "product" else "Set network.basal = true."
+            raise TransnetError(f"{who} gives {name!r} a basal level, which the scenario's genes lack. {remedy}")
+    return as_edges(rows)
 
 
-def check_wiring(graph: nx.DiGraph, names: Names, who: str) -> None:
-    """Raise unless factors are the graph's only sources and outputs its only sinks."""
+def checked_organism(
+    graph: nx.DiGraph, scenario: Scenario, names: Names, gene_ids: Mapping[str, int], new_gene: int, who: str
+) -> Edges:
+    """A user's graph as an organism of a run. Genes that `gene_ids` lacks are numbered from `new_gene`."""
+    genes = Genes.of(scenario)
+    check_attributes(graph, who)
+    check_numbers(graph, who)
+    check_wiring(graph, names, who, genes.feedback)
+    check_limits(extremes(graph, genes.feedback, names.outputs), scenario, who)
+    arisen = [node for node, regulators in graph.pred.items() if regulators and node not in gene_ids]
+    return to_edges(graph, genes, names, {**gene_ids, **dict(zip(arisen, itertools.count(new_gene)))}, who)
+
+
+def check_numbers(graph: nx.DiGraph, who: str) -> None:
+    def is_number(value: Any) -> bool:
+        return isinstance(value, numbers.Real) and math.isfinite(value)
+
+    for regulator, gene, weight in graph.edges(data="weight"):
+        if not is_number(weight):
+            raise TransnetError(f"{who} has the weight {weight!r} on its edge from {regulator!r} to {gene!r}.")
+    for gene, basal in graph.nodes(data="basal", default=0.0):
+        if not is_number(basal):
+            raise TransnetError(f"{who} has the basal level {basal!r} on {gene!r}.")
+
+
+def _reached(graph: nx.DiGraph, starts: list[Any]) -> set[Any]:
+    return {node for layer in nx.bfs_layers(graph, starts) for node in layer}
+
+
+def dangling_genes(graph: nx.DiGraph, names: Names, known_genes: Container[str]) -> list[Any]:
+    """The intermediate genes that no factor reaches, or that reach no output."""
+    genes = [
+        node
+        for node, role in graph.nodes(data="role")
+        if node not in names.outputs and (role == "intermediate" or node in known_genes)
+    ]
+    if not genes:
+        return []
+    fed = _reached(graph, [node for node in graph if not graph.pred[node] and node not in (*genes, *names.outputs)])
+    used = _reached(graph.subgraph(fed).reverse(copy=False), [gene for gene in names.outputs if gene in fed])
+    return [gene for gene in genes if gene not in used]
+
+
+def check_wiring(graph: nx.DiGraph, names: Names, who: str, has_feedback: bool) -> None:
+    """Raise unless every edge lies on a path from a factor to an output, with no cycle unless there is feedback."""
+    outputs = set(names.outputs)
     for node in graph:
         is_regulated, regulates = bool(graph.pred[node]), bool(graph.succ[node])
-        if node in names.outputs:
-            if regulates:
-                raise TransnetError(f"{who} has the output {node!r} as a regulator, but outputs regulate nothing.")
+        if node in outputs:
+            if regulates and not has_feedback:
+                raise TransnetError(
+                    f"{who} has the output {node!r} as a regulator, but outputs regulate nothing without "
+                    "network.feedback."
+                )
         elif not is_regulated:
             names.factor_number(str(node), who)
+            if graph.nodes[node].keys() & {"basal", "gate"}:
+                raise TransnetError(f"{who} gives the factor {node!r} a basal level or a gate, which only genes have.")
         elif names.find_factor(str(node)) is not None:
             raise TransnetError(f"{who} regulates the factor {node!r}. Edges run from a regulator to a gene.")
         elif not regulates:
@@ -49,23 +121,39 @@ def check_wiring(graph: nx.DiGraph, names: Names, who: str) -> None:
                 f"{who} has a gene {node!r} that is no output and regulates nothing."
                 + (did_you_mean(str(node), names.outputs) or f" The outputs are: {', '.join(names.outputs[:10])}.")
             )
-    if not nx.is_directed_acyclic_graph(graph):
+    if has_feedback:
+        fed = _reached(graph, [node for node in graph if not graph.pred[node] and node not in outputs])
+        used = _reached(graph.reverse(copy=False), [node for node in graph if node in outputs])
+        for node in graph:
+            if graph.degree(node) and not (node in fed and node in used):
+                raise TransnetError(f"{who} has a gene {node!r} that is on no path from a factor to an output.")
+    elif not nx.is_directed_acyclic_graph(graph):
         cycle = " -> ".join(str(regulator) for regulator, _ in nx.find_cycle(graph))
-        raise TransnetError(f"{who} has a cycle ({cycle}), but organisms are acyclic.")
+        raise TransnetError(f"{who} has a cycle ({cycle}), which needs [time] and network.feedback = true.")
 
 
-def extremes(graph: nx.DiGraph) -> tuple[int, int, float]:
-    """The largest fan-in, the depth, and the largest size of a weight."""
+def extremes(graph: nx.DiGraph, has_feedback: bool, outputs: Container[str]) -> tuple[int, int, float, int]:
+    """The largest fan-in, the depth, the largest size of a weight or basal level, and the intermediate genes."""
+    sources = [node for node in graph if not graph.pred[node]]
+    layers = nx.bfs_layers(graph, sources) if has_feedback else nx.topological_generations(graph)
+    weights = [weight for *_, weight in graph.edges(data="weight")]
     return (
         max(map(len, graph.pred.values()), default=0),
-        max(sum(1 for _ in nx.topological_generations(graph)) - 1, 0),
-        max((abs(weight) for *_, weight in graph.edges(data="weight")), default=0.0),
+        max(sum(1 for _ in layers) - 1, 0),
+        max(map(abs, [0.0, *weights, *nx.get_node_attributes(graph, "basal").values()])),
+        sum(1 for node in graph if graph.pred[node] and node not in outputs),
     )
 
 
-def check_limits(found: tuple[int, int, float], limits: tuple[int, int, float], who: str) -> None:
-    """Raise unless the `extremes` of a graph are within the limits of fan-in, depth and weight."""
-    kinds = (("a fan-in of", "max_fan_in"), ("a depth of", "max_depth"), ("a weight of size", "max_weight"))
-    for value, limit, (phrase, key) in zip(found, limits, kinds, strict=True):
-        if not value <= limit:
-            raise TransnetError(f"{who} has {phrase} {value:g}, but network.{key} is {limit:g}.")
+def check_limits(found: tuple[int, int, float, int], scenario: Scenario, who: str) -> None:
+    """Raise unless the `extremes` of a graph are within the scenario's limits."""
+    phrases = {
+        "max_fan_in": "a fan-in of {:g}",
+        "max_depth": "a depth of {:g}",
+        "max_weight": "a weight of size {:g}",
+        "max_genes": "{:g} intermediate genes",
+    }
+    for value, (key, phrase) in zip(found, phrases.items(), strict=True):
+        limit = getattr(scenario.network, key)
+        if limit is not None and not value <= limit:
+            raise TransnetError(f"{who} has {phrase.format(value)}, but network.{key} is {limit:g}.")

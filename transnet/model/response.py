@@ -1,12 +1,15 @@
-"""What an organism computes."""
+"""Which factors each output responds to, and how strongly where one number can say it."""
 
-from transnet.model.genotype import Edges
+import math
+
+from transnet.model.genotype import Edges, without_basal
+from transnet.model.names import Names
 
 
-def responses(organism: Edges, outputs: int) -> list[dict[int, float]]:
-    """For each output, the net weight of every factor that has a path to it."""
+def responses(organism: Edges, names: Names) -> list[dict[int, float]]:
+    """For each output, the net weight of every factor that has a path to it; NaN unless `names.has_net_weights`."""
     regulators: dict[int, list[tuple[int, float]]] = {}
-    for gene, regulator, weight in organism.tolist():
+    for gene, regulator, weight in without_basal(organism).tolist():
         regulators.setdefault(int(gene), []).append((int(regulator), weight))
     known: dict[int, dict[int, float]] = {}
 
@@ -18,4 +21,18 @@ def responses(organism: Edges, outputs: int) -> list[dict[int, float]]:
                     total[factor] = total.get(factor, 0.0) + weight * gain
         return known[gene]
 
-    return [response(output) for output in range(outputs)]
+    def upstream(output: int) -> dict[int, float]:
+        reached = [~output]
+        for code in reached:
+            reached += [each for each, _ in regulators.get(~code, ()) if each not in reached]
+        return {code: math.nan for code in reached if code >= 0}
+
+    return list(map(response if names.has_net_weights else upstream, range(len(names.outputs))))
+
+
+def target_weights(target: Edges, names: Names) -> list[dict[int, float]]:
+    """For each output, the weight of each factor in its target; NaN in a formula."""
+    weights: list[dict[int, float]] = [{} for _ in names.outputs]
+    for output, factor, weight in target[target[:, 1] < names.factor_count].tolist():
+        weights[int(output)][int(factor)] = weight
+    return weights

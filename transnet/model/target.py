@@ -1,4 +1,7 @@
-"""Targets: the ideal level of each output, as weights on columns. Held like organisms of depth 1."""
+"""Targets: the ideal level of each output, as weights on columns. Held like organisms of depth 1.
+
+A formula's factors are among those edges, with a weight of NaN: they are true regulators, but have no true weight.
+"""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +13,8 @@ from transnet.errors import TransnetError
 from transnet.model.environment import Environment
 from transnet.model.genotype import Edges, as_edges
 from transnet.model.names import Names
-from transnet.scenario.schema import MAX_EDGES, TargetSection
+from transnet.scenario.formula import Formula, parse, refuse
+from transnet.scenario.schema import MAX_EDGES, TARGET_KINDS, TargetSection
 
 MEASURED_SPARSITY = 3
 """What a measured target counts as, when defaults need its number of regulators."""
@@ -47,6 +51,9 @@ class Part:
         section = self.section
         if section.column or (self.edges is not None and not len(self.edges)):  # measured, or a plug-in
             return MEASURED_SPARSITY, MEASURED_SPARSITY, 1.0, 1.0, 1.0
+        if section.formula:  # its scales are measured later
+            count = len(parse(section.formula).factors)
+            return count, count, 1.0, 1.0, 1.0
         if self.edges is not None:
             _, columns, weights = self.edges.T
             low, high = float(np.abs(weights).min()), float(np.abs(weights).max())
@@ -74,6 +81,10 @@ class Target:
     def is_random(self) -> bool:
         return any(part.edges is None for part in self.parts)
 
+    @property
+    def formulas(self) -> dict[int, str]:
+        return {part.output: part.section.formula for part in self.parts if part.section.formula}
+
     def draw(self, seed: int, replicate: int, factors: int) -> Edges:
         if not self.is_random:
             return np.concatenate([part.edges for part in self.parts if part.edges is not None])
@@ -94,6 +105,8 @@ def build_target(sections: list[TargetSection], first: list[TargetSection], posi
     """Build one of the scenario's targets. Its sections match those of the `first` by gene, else by order."""
     genes = [section.gene for section in first]
     matched = {section.gene or gene: section for section, gene in zip(sections, genes, strict=False)}
+    if not any(getattr(sections[0], key) for key in TARGET_KINDS):  # a plug-in takes its place
+        return Target((Part(sections[0], 0, as_edges([])),), position)
     if len(sections) != len(first) or any(
         gene not in matched or matched[gene].outputs != original.outputs
         for gene, original in zip(genes, first, strict=True)
@@ -106,11 +119,24 @@ def build_target(sections: list[TargetSection], first: list[TargetSection], posi
     return Target(tuple(parts), position)
 
 
+def _formula_factors(formula: Formula, names: Names) -> set[int]:
+    numbers = set()
+    for step in formula.steps:
+        try:
+            if step.operation == "factor":
+                numbers.add(names.factor_number(step.name, "it"))
+        except TransnetError as error:
+            refuse(formula.text, step.place, str(error))
+    return numbers
+
+
 def _given_edges(section: TargetSection, output: int, names: Names) -> Edges | None:
     factors = names.factor_count
     if section.weights:
         numbered = {names.factor_number(name, "target.weights"): weight for name, weight in section.weights.items()}
         return as_edges([(output, number, weight) for number, weight in numbered.items() if weight])
+    if section.formula:
+        return as_edges([(output, number, math.nan) for number in _formula_factors(parse(section.formula), names)])
     if section.column:
         return as_edges([(output, factors + names.measured.index(section.column), 1.0)])
     if section.sparsity and section.sparsity > factors:

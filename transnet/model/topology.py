@@ -4,110 +4,174 @@ Here genes are numbered 0, 1, ... in the order of their ids, so the outputs keep
 """
 
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.struct import Ints, Struct
-from transnet.model.genotype import Genotypes, copy_genotype, empty_genotypes
+from transnet.compiled.struct import Ints, Struct, copy_words, tail
+from transnet.model.genotype import BASAL, Genotypes, copy_genotype, empty_genotypes
 
-FACTOR = -1
+# Origins that are no gene.
+FACTOR, CONSTANT, LOST_GENE = -1, -2, -3
+_FED, _USED = 1, 2
 
 
 class Topology(Struct):
     genotype: Genotypes  # a copy of the organism, in row 0
     outputs: int
+    has_feedback: int
+    wiring: int  # changes whenever more than the weights do
     genes: int
+    rows: int  # edges and basal levels
     edges: int
     longest_path: int
     gene_id: Ints
-    first_edge: Ints  # gene g's regulators are edges first_edge[g] up to first_edge[g + 1]
-    head: Ints  # of each edge: the gene that it regulates
-    origin: Ints  # of each edge: the gene that it comes from, or FACTOR
-    order: Ints  # regulators before the genes that they regulate
-    depth: Ints  # the longest path from a factor
-    height: Ints  # the longest path to an output
+    first_row: Ints  # gene g has the rows first_row[g] up to first_row[g + 1]
+    first_edge: Ints  # the same, or the row after its basal level
+    head: Ints  # of each row: the gene that it regulates
+    origin: Ints  # of each row: the gene that it comes from, FACTOR or CONSTANT
+    order: Ints  # without feedback, regulators before the genes that they regulate
+    depth: Ints  # the longest path from a factor; with feedback the shortest
+    height: Ints  # without feedback, the longest path to an output
     marks: Ints
 
 
-def most_genes(outputs: int, capacity: int, max_depth: int) -> int:
-    return outputs + (capacity if max_depth > 1 else 0)
-
-
-def new_topology(outputs: int, capacity: int, max_depth: int) -> Topology:
-    genes = most_genes(outputs, capacity, max_depth)
+def new_topology(outputs: int, capacity: int, genes: int, has_feedback: bool) -> Topology:
+    """With room for so many rows and genes."""
     return Topology(
         genotype=empty_genotypes(1, capacity),
         outputs=outputs,
-        first_edge=genes + 1,
+        has_feedback=has_feedback,
+        rows=-1,
         **dict.fromkeys(("head", "origin"), capacity),
-        **dict.fromkeys(("gene_id", "order", "depth", "height", "marks"), genes),
+        **dict.fromkeys(("gene_id", "first_row", "first_edge", "order", "depth", "height", "marks"), genes + 1),
     )
 
 
 @inline_kernel
 def fan_in(topology: Topology, gene: int) -> int:
-    return topology.first_edge[gene + 1] - topology.first_edge[gene]
-
-
-@kernel
-def _number_genes(topology: Topology) -> None:
-    genotype, edges = topology.genotype, topology.edges
-    genes = edge = 0
-    while genes < topology.outputs or edge < edges:
-        gene_id = genes if genes < topology.outputs else genotype.gene[edge]
-        topology.gene_id[genes], topology.first_edge[genes] = gene_id, edge
-        topology.depth[genes] = topology.height[genes] = 0
-        while edge < edges and genotype.gene[edge] == gene_id:
-            topology.head[edge] = genes
-            edge += 1
-        genes += 1
-    topology.genes, topology.first_edge[genes] = genes, edges
-    for edge in range(edges):
-        origin = FACTOR
-        if genotype.regulator[edge] < 0:
-            origin = topology.outputs
-            while topology.gene_id[origin] != ~genotype.regulator[edge]:
-                origin += 1
-        topology.origin[edge] = origin
+    return topology.first_row[gene + 1] - topology.first_edge[gene]
 
 
 @inline_kernel
 def depth_of(topology: Topology, origin: int) -> int:
-    return 0 if origin == FACTOR else topology.depth[origin]
+    return 0 if origin < 0 else topology.depth[origin]
 
 
 @kernel
-def trace(topology: Topology, genotypes: Genotypes, row: int) -> None:
-    """Take a copy of one organism and work out its shape."""
-    copy_genotype(genotypes, row, topology.genotype, 0)
-    edges = topology.edges = genotypes.size[row]
-    _number_genes(topology)
-    longest, changed = 0, True
+def widest_fan_in(topology: Topology) -> int:
+    widest = 0
+    for gene in range(topology.genes):
+        widest = max(widest, fan_in(topology, gene))
+    return widest
+
+
+@kernel
+def _number_genes(topology: Topology, genotypes: Genotypes, row: int) -> None:
+    genotype = topology.genotype
+    copy_genotype(genotypes, row, genotype, 0)
+    rows = edges = genotype.size[0]
+    genes = cell = 0
+    while genes < topology.outputs or cell < rows:
+        gene_id = genes if genes < topology.outputs else genotype.gene[cell]
+        topology.gene_id[genes] = gene_id
+        topology.first_row[genes] = topology.first_edge[genes] = cell
+        topology.depth[genes] = topology.height[genes] = 0
+        while cell < rows and genotype.gene[cell] == gene_id:
+            topology.head[cell] = genes
+            cell += 1
+        genes += 1
+    topology.first_row[genes] = rows
+    for cell in range(rows):
+        regulator, origin = genotype.regulator[cell], FACTOR
+        if regulator == BASAL:
+            origin, edges = CONSTANT, edges - 1
+            topology.first_edge[topology.head[cell]] += 1
+        elif regulator < 0:
+            origin, span = 0, genes
+            while span > 1:
+                half = span >> 1
+                origin += half * (topology.gene_id[origin + half] <= ~regulator)
+                span -= half
+            if topology.gene_id[origin] != ~regulator:
+                origin = LOST_GENE
+        topology.origin[cell] = origin
+    topology.genes, topology.rows, topology.edges = genes, rows, edges
+    topology.wiring += 1
+
+
+@kernel
+def _measure_paths(topology: Topology) -> None:
+    changed = True
     while changed:
         changed = False
-        for edge in range(edges):
-            head, origin = topology.head[edge], topology.origin[edge]
-            depth = depth_of(topology, origin) + 1
-            if depth > topology.depth[head]:
-                topology.depth[head], longest = depth, max(longest, depth)
-                changed = topology.genes > topology.outputs
-            if origin != FACTOR and topology.height[origin] <= topology.height[head]:
-                topology.height[origin], changed = topology.height[head] + 1, True
-    topology.longest_path = longest
-    placed = 0
-    for depth in range(longest + 1):
+        for cell in range(topology.rows):
+            head, origin = topology.head[cell], topology.origin[cell]
+            depth, known = depth_of(topology, origin) + 1, topology.depth[head]
+            if topology.has_feedback:  # 0 stands for a gene that no path has reached yet
+                is_better = (origin == FACTOR or depth > 1) and (known == 0 or depth < known)
+            else:
+                is_better = origin != CONSTANT and depth > known
+                if origin >= 0 and topology.height[origin] <= topology.height[head]:
+                    topology.height[origin], changed = topology.height[head] + 1, True
+            if is_better:
+                topology.depth[head] = depth
+                changed = topology.genes > topology.outputs or topology.has_feedback != 0
+    depth = placed = 0
+    while placed < topology.genes:
         for gene in range(topology.genes):
             if topology.depth[gene] == depth:
                 topology.order[placed] = gene
                 placed += 1
+        depth += 1
+    topology.longest_path = depth - 1
+
+
+@kernel
+def trace(topology: Topology, genotypes: Genotypes, row: int) -> None:
+    """Take a copy of one organism and work out its shape, unless it is wired like the last."""
+    held, start, rows = topology.genotype, row * genotypes.capacity, genotypes.size[row]
+    genes, regulators, difference = tail(genotypes.gene, start), tail(genotypes.regulator, start), rows - topology.rows
+    for cell in range(0 if difference else rows):
+        difference |= (genes[cell] ^ held.gene[cell]) | (regulators[cell] ^ held.regulator[cell])
+    if difference:
+        _number_genes(topology, genotypes, row)
+        _measure_paths(topology)
+    else:
+        copy_words(held.weight, tail(genotypes.weight, start), rows)
 
 
 @kernel
 def reaches(topology: Topology, start: int, end: int) -> bool:
-    """Whether a path leads from gene `start` to a different gene `end`."""
+    """Without feedback: whether a path leads from gene `start` to a different gene `end`."""
     if topology.depth[start] >= topology.depth[end] or topology.height[start] <= topology.height[end]:
         return False
     for position in range(topology.genes):
         gene = topology.order[position]
         reached = gene == start
-        for edge in range(topology.first_edge[gene], topology.first_edge[gene + 1]):
-            reached |= topology.origin[edge] != FACTOR and topology.marks[topology.origin[edge]] != 0
+        for edge in range(topology.first_edge[gene], topology.first_row[gene + 1]):
+            reached |= topology.origin[edge] >= 0 and topology.marks[topology.origin[edge]] != 0
         topology.marks[gene] = reached
     return topology.marks[end] != 0
+
+
+@kernel
+def drop_dangling_genes(genotypes: Genotypes, row: int, scratch: Topology) -> None:
+    """Drop the edges from genes that no factor reaches, and the intermediate genes that then reach no output."""
+    _number_genes(scratch, genotypes, row)
+    marks, held, changed = scratch.marks, scratch.genotype, True
+    for gene in range(scratch.genes):
+        marks[gene] = _USED if gene < scratch.outputs else 0
+    while changed:
+        changed = False
+        for cell in range(scratch.rows):
+            head, origin = scratch.head[cell], scratch.origin[cell]
+            if origin == FACTOR or (origin >= 0 and marks[origin] & _FED):
+                changed |= not marks[head] & _FED
+                marks[head] |= _FED
+                if origin >= 0 and marks[head] & _USED and not marks[origin] & _USED:
+                    marks[origin], changed = _FED | _USED, True
+    start = end = row * genotypes.capacity
+    for cell in range(scratch.rows):
+        origin = scratch.origin[cell]
+        if marks[scratch.head[cell]] & _USED and origin != LOST_GENE and (origin < 0 or marks[origin] & _FED):
+            genotypes.gene[end], genotypes.regulator[end] = held.gene[cell], held.regulator[cell]
+            genotypes.weight[end] = held.weight[cell]
+            end += 1
+    genotypes.size[row], scratch.rows = end - start, -1

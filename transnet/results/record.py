@@ -3,7 +3,7 @@
 import functools
 import platform
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,16 +13,20 @@ from numpy.typing import NDArray
 
 from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
+from transnet.evaluate.assay import Assay
 from transnet.evolve import journal as jn
 from transnet.model.environment import Environment
 from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges
 from transnet.model.mutation import MUTATIONS
 from transnet.model.names import Names
+from transnet.model.setting import Setting
+from transnet.model.target import build_target
 from transnet.results.inputs import storable
 from transnet.results.plugin_prints import plugin_prints
 from transnet.results.replay import replay
 from transnet.results.store import Store
+from transnet.scenario.plugins import replaces_loss
 from transnet.scenario.problem import Problem
 from transnet.scenario.schedule import Schedule, World
 from transnet.scenario.schema import NONE, Scenario
@@ -109,6 +113,8 @@ def keep_columns(experiment: Experiment, store: Store, networks: Sequence[Edges]
         for position, environment in enumerate(experiment.environments):
             if environment.table is not None:
                 store.append_rows(f"table-{position}", np.column_stack([new, environment.table[new]]))
+            if environment.episodes is not None and not kept:
+                store.put(f"episodes-{position}", environment.episodes.tolist())
         store.put("columns", kept + new.tolist())
 
 
@@ -118,6 +124,15 @@ class _Excerpt:
 
     columns: Floats
     levels: Floats
+    width: int  # of the whole
+
+    def __len__(self) -> int:
+        return self.width
+
+    def __array__(self, *_: Any, **__: Any) -> Floats:
+        whole = np.zeros((self.width, self.levels.shape[1]))  # the zeros take no memory until they are written
+        whole[self.columns.astype(np.int64)] = self.levels
+        return whole
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -137,6 +152,7 @@ class Record:
         self.store, self._most = store, most
         self._targets: dict[int, Floats] = {}
         self._environments: dict[int, Environment] = {}
+        self._assayed: tuple[World | None, int] = None, 0  # the world and the capacity of `_assay`
 
     @functools.cached_property
     def facts(self) -> dict[str, Any]:
@@ -276,11 +292,31 @@ class Record:
         """An environment of the run. A table has only the columns that `keep_columns` kept."""
         if position not in self._environments:
             section = self.scenario.all_environments()[position]
-            excerpt: Any = None
+            environment = Environment.of(section, self.names.factor_count)
             if section.kind == "table":
                 rows = np.concatenate(list(self.store.blocks(f"table-{position}")))
                 rows = rows[np.argsort(rows[:, 0])]
-                excerpt = _Excerpt(rows[:, 0], rows[:, 1:])
-            smoothness, modules = section.smoothness or 0.0, section.modules or 0
-            self._environments[position] = Environment(self.names.factor_count, smoothness, modules, excerpt)
+                excerpt: Any = _Excerpt(rows[:, 0], rows[:, 1:], self.names.factor_count + len(self.names.measured))
+                episodes = self.store.get(f"episodes-{position}")
+                environment = replace(environment, table=excerpt, episodes=episodes and np.array(episodes))
+            self._environments[position] = environment
         return self._environments[position]
+
+    def setting(self, world: World, replicates: Sequence[int]) -> Setting:
+        formulas = build_target(self.scenario.all_targets()[world.target], self.scenario.target, 0, self.names).formulas
+        targets = [self.target(replicate, world.target) for replicate in replicates]
+        return Setting(self.scenario, self.names, self.environment(world.environment), targets, formulas)
+
+    def knockout_losses(self, organism: Edges, cuts: Iterable[Ints], replicate: int, world: World) -> Floats:
+        """An organism's expected loss in a replicate's world without each of `cuts`, a list of positions of edges."""
+        if replaces_loss(self.scenario.plugins):
+            raise TransnetError("This needs the run's loss, which is in its plug-ins, and a result keeps no code.")
+        if (table := self.environment(world.environment).table) is not None:
+            table[organism[organism[:, 1] >= 0, 1].astype(np.int64)]  # raises unless they were kept
+        if self._assayed[0] != world or self._assayed[1] < len(organism):
+            self._assayed = world, 2 * len(organism) + 16
+            self._assay = Assay(self.setting(world, range(len(self.latest))), self._assayed[1])
+        return self._assay.knockout_losses(organism, cuts, replicate)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_assayed": (None, 0), "_assay": None}  # it holds addresses

@@ -20,7 +20,7 @@ from transnet.model.experiment import Experiment
 from transnet.results.record import Record, describe, keep_columns, keep_targets, unfinished
 from transnet.results.store import Store
 from transnet.runs.threads import run_in_threads
-from transnet.scenario.plugins import is_estimated
+from transnet.scenario.exactness import has_closed_form
 from transnet.scenario.schedule import World
 from transnet.theorems.verdict import theorem_notes
 
@@ -112,7 +112,7 @@ def begin(experiment: Experiment, store: Store) -> None:
 def _floors(experiment: Experiment, record: Record) -> Floats:
     @functools.cache
     def floor_of(world: World, replicate: int) -> float:
-        if is_estimated(experiment.scenario.plugins):
+        if not has_closed_form(experiment.scenario):
             return math.nan
         environment = experiment.environments[world.environment]
         return floor(environment, record.target(replicate, world.target), experiment.limits)

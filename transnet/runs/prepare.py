@@ -2,22 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from transnet.errors import TransnetError
-from transnet.evaluate.scorer import Scorer
 from transnet.formats.names import read_names
 from transnet.model.environment import Environment
 from transnet.model.experiment import Experiment
-from transnet.model.founder import Founder, build_founder
-from transnet.model.genotype import as_edges
+from transnet.model.founder import build_founder
 from transnet.model.names import Names
 from transnet.model.network import check_limits
-from transnet.model.target import Part, Target, build_target, output_names
-from transnet.scenario.defaults import Defaults, fill_defaults, fill_shapes
+from transnet.model.target import build_target, output_names
+from transnet.runs.sizing import size_up
+from transnet.scenario.circuit_defaults import fill_time
+from transnet.scenario.defaults import fill_defaults, fill_shapes
+from transnet.scenario.filling import Defaults
 from transnet.scenario.folds import fill_folds
-from transnet.scenario.plugins import is_estimated
-from transnet.scenario.problem import Problem
+from transnet.scenario.genes import Genes
 from transnet.scenario.schema import MAX_OUTPUTS, EnvironmentSection, Scenario
 from transnet.scenario.source import Settings
 from transnet.scenario.spelling import spell_as_table
@@ -41,26 +39,23 @@ def prepare(settings: Settings) -> Experiment:
     assert isinstance(factors, int | list)
 
     fill_shapes(scenario, factors if isinstance(factors, int) else len(factors))
-    names = Names(factors, output_names(scenario.target), measured)
+    defaults = Defaults(scenario)
+    fill_time(defaults)
+    genes = Genes.of(scenario)
+    gates = {} if genes.is_plain else {"intermediate": genes.gate, "output": genes.output_gate}
+    names = Names(factors, output_names(scenario.target), measured, gates=gates, response=genes.response)
     names.check_distinct()
     if len(names.outputs) > MAX_OUTPUTS:
         raise TransnetError(f"The targets have {len(names.outputs):,} outputs; the limit is {MAX_OUTPUTS:,}.")
     if measurements:
         spell_as_table(scenario, measurements.factors, names.outputs)
-    founder, names = build_founder(scenario.network, names)
+    founder, names = build_founder(scenario.network, genes, names)
     environments = [_environment(section, scenario, names, measurements) for section in scenario.all_environments()]
-    if "target" in (scenario.plugins or ()):
-        targets = [Target((Part(scenario.target[0], 0, as_edges([])),), 0)]
-    else:
-        targets = [
-            build_target(sections, scenario.target, position, names)
-            for position, sections in enumerate(scenario.all_targets())
-        ]
-    problem = _problem(environments, targets, names, founder)
-    if is_estimated(scenario.plugins):
-        scorer = Scorer(scenario.plugins or {}, environments[0], len(names.outputs))
-        problem = scorer.sized(problem, targets[0].draw(0, 0, problem.factors))
-    defaults = Defaults(scenario)
+    targets = [
+        build_target(sections, scenario.target, position, names)
+        for position, sections in enumerate(scenario.all_targets())
+    ]
+    problem = size_up(scenario, environments, targets, names, founder)
     fill_defaults(defaults, problem, environments[0].norm_bound)
     fold_of = fill_folds(defaults, measurements)
     experiment = Experiment(
@@ -76,7 +71,7 @@ def prepare(settings: Settings) -> Experiment:
         fold_of,
         _known(scenario, names),
     )
-    check_limits(founder.extremes, experiment.limits, "The founder")
+    check_limits(founder.extremes, scenario, "The founder")
     return experiment
 
 
@@ -133,32 +128,7 @@ def _environment(
 ) -> Environment:
     smoothness = section.smoothness or 0.0
     if section.kind != "table":
-        return Environment(names.factor_count, smoothness, section.modules or 0)
+        return Environment.of(section, names.factor_count)
     if first is None or section is not scenario.environment:
         first = _read_table(section, list(names.all_factors), names.measured, scenario)
     return first.environment(smoothness)[0]
-
-
-def _problem(environments: list[Environment], targets: list[Target], names: Names, founder: Founder) -> Problem:
-    # For each target in each environment, a row of sizes for each part.
-    cases = np.array(
-        [[part.sizes(environment) for part in target.parts] for target in targets for environment in environments]
-    )
-    sparsity, edges, low, high, variance = np.moveaxis(cases, 2, 0)
-    if not variance.sum(axis=1).min() > 1e-12 * low.min() ** 2 + 1e-100:
-        raise TransnetError("The target hardly varies: its weights are too small, or its factors cancel each other.")
-    return Problem(
-        factors=names.factor_count,
-        outputs=len(names.outputs),
-        sparsity=int(sparsity.max()),
-        true_edges=int(edges.sum(axis=1).max()),
-        min_weight=float(low.min()),
-        max_weight=float(high.max()),
-        variance=float(variance.sum(axis=1).min()),
-        smoothness=min(environment.smoothness for environment in environments),
-        is_table=any(environment.table is not None for environment in environments),
-        is_measured=bool(names.measured),
-        founder_fan_in=founder.extremes[0],
-        founder_depth=founder.extremes[1],
-        founder_weight=founder.extremes[2],
-    )

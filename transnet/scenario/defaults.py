@@ -3,55 +3,25 @@
 import math
 import secrets
 from collections.abc import Callable
-from typing import Any
-
-from pydantic import ValidationError
 
 from transnet.errors import TransnetError
-from transnet.scenario.plugins import is_estimated
+from transnet.scenario.circuit_defaults import check_exact, fill_circuit
+from transnet.scenario.exactness import has_closed_form, has_formula
+from transnet.scenario.filling import Defaults, count, rounded
+from transnet.scenario.genes import Genes
+from transnet.scenario.plugins import replaces_loss, replaces_target
 from transnet.scenario.problem import Problem
 from transnet.scenario.schema import MAX_GENERATIONS, MAX_OUTPUTS, MAX_WEIGHT, Scenario
 from transnet.scenario.theorem_constants import theorem_constants
 
 # Beyond this many draws, selection on a sample is as good as selection on the expected loss, and slower.
 _AMPLE_SAMPLES = 200_000
-# With plug-ins every offspring is built and scored in Python. A smaller brood often dies out.
+# A plug-in may be called for every offspring. A smaller brood often dies out.
 _PLUGIN_OFFSPRING, _PLUGIN_SAMPLES, _PLUGIN_GENERATIONS = 500, 5000, 200
+_PLUGIN_POPULATION_SAMPLES = 1000
 _STRUCTURAL_RATE = 0.05
 _MEASURED_TOLERANCE = 2e-4
 _LEAST_SMOOTHNESS = 0.25  # what a table's correlations count as
-
-
-class Defaults:
-    """Fills a scenario's unset keys, and remembers what each would have been."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario = scenario
-        self.derived: list[str] = []
-        self.suggested: dict[str, Any] = {}
-
-    def fill(self, key: str, value: Any) -> Any:
-        """Set the dotted key if it is unset, and return the value in force."""
-        section, _, name = key.rpartition(".")
-        holder = getattr(self.scenario, section) if section else self.scenario
-        self.suggested[key] = value
-        if getattr(holder, name) is None and value is not None:
-            try:
-                setattr(holder, name, value)
-            except ValidationError:
-                raise TransnetError(
-                    f"The default of {key} would be {value:.3g}, past its limit. Set it, or rescale the target."
-                ) from None
-            self.derived.append(key)
-        return getattr(holder, name)
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.3g}")
-
-
-def _count(value: float) -> int | float:
-    return math.ceil(_rounded(value)) if value < 2**53 else min(_rounded(value), 1e200)
 
 
 def fill_shapes(scenario: Scenario, factors: int) -> None:
@@ -63,7 +33,9 @@ def fill_shapes(scenario: Scenario, factors: int) -> None:
                 raise TransnetError(
                     f"environment.modules is {environment.modules}, but there are only {factors} factors."
                 )
-        if environment.smoothness is None:
+        if environment.kind == "binary":
+            environment.chance_on = environment.chance_on or 0.5
+        elif environment.smoothness is None:
             environment.smoothness = {"independent": 1.0, "modules": 0.7, "table": 0.0}[str(environment.kind)]
     for target in (target for targets in scenario.all_targets() for target in targets):
         if target.sparsity:
@@ -86,7 +58,7 @@ def fill_defaults(defaults: Defaults, problem: Problem, norm_bound: Callable[[],
     if scenario.seed is None:
         scenario.seed = secrets.randbelow(2**31)
     has_no_goal = scenario.declines_epsilon or _is_beyond_reach(scenario, problem)
-    epsilon = fill("epsilon", None if has_no_goal else _rounded(0.01 * problem.variance))
+    epsilon = fill("epsilon", None if has_no_goal else rounded(0.01 * problem.variance))
     fill("stop_at_success", not scenario.changes)
     fill("generations", _generations(scenario, problem))
     pursuit = scenario.mutation.kind == "pursuit"
@@ -101,6 +73,8 @@ def fill_defaults(defaults: Defaults, problem: Problem, norm_bound: Callable[[],
         fill("selection.tolerance", constants.tolerance)
         fill("selection.samples", "exact")  # the theorems' samples make the two losses agree to rounding
 
+    if _is_circuit(scenario):
+        fill_circuit(defaults, problem)
     depth = fill("network.max_depth", max(1, problem.founder_depth))
     roomy = problem.sparsity if pursuit or problem.is_measured else 4 * problem.sparsity
     fill("network.max_fan_in", max(roomy, problem.founder_fan_in))
@@ -115,20 +89,25 @@ def fill_defaults(defaults: Defaults, problem: Problem, norm_bound: Callable[[],
         rates["delete"] = _STRUCTURAL_RATE
     rates = fill("mutation.rates", rates)
     if rates.get("nudge") or rates.get("multiply"):
-        fill("mutation.step", 0.1 if rates.get("multiply") else _rounded(0.1 * problem.max_weight))
+        fill("mutation.step", 0.1 if rates.get("multiply") else rounded(0.1 * problem.max_weight))
     if pursuit:
         fill("mutation.add_rate", 0.05)
     if scenario.population:
-        fill("selection.samples", "exact")
+        fill("selection.samples", _PLUGIN_POPULATION_SAMPLES if replaces_loss(scenario.plugins) else "exact")
         if scenario.population.model != "tournament":
-            fill("population.strength", _rounded(10 / problem.variance))
+            fill("population.strength", rounded(10 / problem.variance))
     else:
         _fill_lineage(defaults, problem, bound)
+    check_exact(scenario, problem)
+
+
+def _is_circuit(scenario: Scenario) -> bool:
+    return has_formula(scenario) or not Genes.of(scenario).is_plain
 
 
 def _is_beyond_reach(scenario: Scenario, problem: Problem) -> bool:
     """Whether the target need not be a linear function of the factors."""
-    return problem.is_measured or "target" in (scenario.plugins or ())
+    return problem.is_measured or replaces_target(scenario.plugins)
 
 
 def _fill_lineage(defaults: Defaults, problem: Problem, bound: float) -> None:
@@ -136,22 +115,23 @@ def _fill_lineage(defaults: Defaults, problem: Problem, bound: float) -> None:
     fill("selection.rule", "optimizing" if scenario.mutation.kind == "pursuit" else "beneficial-neutral")
     accuracy = min(scenario.epsilon or math.inf, 0.01 * problem.variance)
     smoothness = max(problem.smoothness, _LEAST_SMOOTHNESS) if problem.is_table else problem.smoothness
-    tolerance = _rounded(accuracy * smoothness**2 / (4 * problem.true_edges))
+    tolerance = rounded(accuracy * smoothness**2 / (4 * problem.true_edges))
     tolerance = fill("selection.tolerance", _MEASURED_TOLERANCE if problem.is_measured else tolerance)
 
     # Enough offspring to try each factor, on each output, at a weight close enough to help.
     precision = max(1.0, bound / (2 * problem.max_weight)) * math.sqrt(0.01 * problem.variance / accuracy)
     if (scenario.network.max_depth or 1) > 1:
         precision *= max(1.0, problem.max_weight)  # below a strong edge, weights need finer steps
-    offspring = _count((60 * problem.factors + 2000) * problem.outputs * precision)
+    offspring = count((60 * problem.factors + 2000) * problem.outputs * precision)
     fill("mutation.offspring", _PLUGIN_OFFSPRING if scenario.plugins else offspring)
 
     # With fewer samples, the luckiest of n useless edges looks beneficial.
     samples = problem.variance * math.log(max(problem.factors, 3)) / tolerance
-    is_exact = (problem.is_table or samples > _AMPLE_SAMPLES) and not is_estimated(scenario.plugins)
+    is_binary = any(environment.kind == "binary" for environment in scenario.all_environments())
+    is_exact = has_closed_form(scenario) and (problem.is_table or is_binary or samples > _AMPLE_SAMPLES)
     if scenario.plugins:
         samples = min(samples, _PLUGIN_SAMPLES)
-    fill("selection.samples", "exact" if is_exact else max(_count(samples), 100))
+    fill("selection.samples", "exact" if is_exact else max(count(samples), 100))
 
 
 def _generations(scenario: Scenario, problem: Problem) -> int:
@@ -161,10 +141,12 @@ def _generations(scenario: Scenario, problem: Problem) -> int:
         # The run ends just before a switch, so that its last world has had a whole turn.
         switches = [math.ceil(span / change.every) * change.every for change in scenario.changes if change.every]
         return min(min(switches, default=span + 1) - 1, MAX_GENERATIONS)
-    if scenario.plugins:
-        return _PLUGIN_GENERATIONS
     if scenario.population:
         return 1000
+    if scenario.plugins:
+        return _PLUGIN_GENERATIONS
+    if _is_circuit(scenario):
+        return 1000 if problem.is_measured else 2000
     if problem.is_measured:  # no epsilon ends these runs, and they settle within about 50 generations an edge
         reach = (scenario.network.max_fan_in or problem.sparsity) ** (scenario.network.max_depth or 1)
         return 100 * (1 + problem.outputs * min(reach, problem.factors, 100))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transnet.errors import TransnetError
-from transnet.scenario.defaults import Defaults
+from transnet.scenario.filling import Defaults
 
 USUAL_FOLDS = 5
 _LEAST_TRAINING = 3  # samples

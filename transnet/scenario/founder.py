@@ -2,7 +2,25 @@
 
 from typing import Any
 
-from transnet.errors import TransnetError
+from transnet.errors import TransnetError, did_you_mean
+
+GENE_ATTRIBUTES = ("basal", "gate")
+"""Beside its regulators, a gene's entry may hold these."""
+_DESCRIPTIVE = ("role", "neutral", "label", "sign", "effect", "interaction")  # what results and files add
+
+
+def check_attributes(graph: Any, who: str) -> None:
+    """Refuse an attribute that would change nothing, since its owner may think that it does."""
+    for kind, entries, known in (
+        ("node", graph.nodes(data=True), GENE_ATTRIBUTES),
+        ("edge", graph.edges(data=True), ("weight",)),
+    ):
+        for *names, attributes in entries:
+            for key in attributes.keys() - {*known, *_DESCRIPTIVE}:
+                raise TransnetError(
+                    f"{who} has the attribute {key!r} on its {kind} {' -> '.join(map(repr, names))}, but organisms "
+                    f"keep only an edge's weight and a gene's basal level and gate.{did_you_mean(str(key), known)}"
+                )
 
 
 def start_from_graph(graph: Any) -> dict[str, dict[str, Any]]:
@@ -13,10 +31,17 @@ def start_from_graph(graph: Any) -> dict[str, dict[str, Any]]:
         if weight is None:
             raise TransnetError(f"The founder's edge from {regulator!r} to {gene!r} has no `weight`.")
         start.setdefault(str(gene), {})[str(regulator)] = weight.item() if hasattr(weight, "item") else weight
+    check_attributes(graph, "The founder")
+    for gene, attributes in graph.nodes(data=True):
+        for key in attributes.keys() & GENE_ATTRIBUTES:
+            if key in graph:
+                raise TransnetError(f"The founder has both a node and an attribute called {key!r}. Rename the node.")
+            value = attributes[key]
+            start.setdefault(str(gene), {})[key] = value.item() if hasattr(value, "item") else value
     return start
 
 
-def nested_start(start: dict[str, Any] | str, outputs: list[str]) -> dict[str, dict[str, float]]:
+def nested_start(start: dict[str, Any] | str, outputs: list[str]) -> dict[str, dict[str, Any]]:
     """Read a network file, or expand the short form `{factor: weight}`. Weights of 0 are no edges."""
     if isinstance(start, str):
         from transnet.formats.network.read import read_network

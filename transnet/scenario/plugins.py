@@ -14,15 +14,19 @@ def plugin_name(function: Any) -> str:
     return f"{named.__module__}.{named.__qualname__}"
 
 
-def is_estimated(plugins: Mapping[Any, Any] | None) -> bool:
-    """Whether the expected loss has no closed form."""
-    return any(name in (plugins or ()) for name in ("environment", "target", "loss"))
+def replaces_loss(plugins: Mapping[Any, Any] | None) -> bool:
+    """Whether a plug-in has a part in the loss, which can then only be sampled."""
+    return any(name in (plugins or ()) for name in ("environment", "target", "loss", "fitness"))
+
+
+def replaces_target(plugins: Mapping[Any, Any] | None) -> bool:
+    return any(name in (plugins or ()) for name in ("target", "fitness"))
 
 
 def making_way(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """With a target plug-in, the scenario's targets are optional and only name the outputs."""
+    """With a target or a fitness plug-in, the scenario's targets are optional and only name the outputs."""
     plugins = settings.get("plugins")
-    if not (isinstance(plugins, dict) and "target" in plugins):
+    if not (isinstance(plugins, dict) and replaces_target(plugins)):
         return settings
     sections = settings.get("target", {})
     sections = sections if isinstance(sections, list) else [sections]
@@ -42,19 +46,20 @@ def plugin_conflicts(scenario: Scenario) -> Iterator[str]:
             )
         elif not callable(function):
             yield f"The {name} plug-in should be a function, not {type(function).__name__}."
-    if plugins and scenario.population:
-        yield "Plug-ins run in lineages, not in populations. Remove [population]."
+    if "selection" in plugins and scenario.population:
+        yield "A selection plug-in picks a lineage's one survivor. For a population, give `fitness=`."
+    for name in plugins.keys() & {"target", "loss"} if "fitness" in plugins else ():
+        yield f"A fitness plug-in takes the place of the target and the loss, so it does not go with `{name}=`."
+    for name in plugins.keys() & {"environment", "target"} if scenario.time else ():
+        yield f"The {name} plug-in gives draws that have no order, so it does not go with [time]."
     if plugins and scenario.constants == "theorem":
-        yield "Plug-ins build every offspring, which the theorems' broods rule out. Remove `constants`."
+        yield "With plug-ins every offspring is scored, which the theorems' broods rule out. Remove `constants`."
     if "environment" in plugins and any(target.column for targets in scenario.all_targets() for target in targets):
         yield "A measured target comes from the table's rows, so it cannot have an environment plug-in."
-    for name, changed in (("environment", scenario.all_environments()), ("target", scenario.all_targets())):
+    for name, changed in (
+        ("environment", scenario.all_environments()),
+        ("target", scenario.all_targets()),
+        ("fitness", scenario.all_targets()),
+    ):
         if name in plugins and len(changed) > 1:
             yield f"The {name} is a plug-in, so [[changes]] cannot replace it."
-    if is_estimated(plugins) and scenario.selection.samples == "exact":
-        yield 'With these plug-ins the expected loss has no closed form. Give selection.samples a number, not "exact".'
-
-
-def estimate_size(factors: int) -> int:
-    """The draws on which an expected loss with no closed form is estimated."""
-    return min(100_000, max(2_000, 20_000_000 // factors))

@@ -20,3 +20,4 @@ class Problem:
     founder_fan_in: int = 0
     founder_depth: int = 0
     founder_weight: float = 0.0
+    founder_genes: int = 0

@@ -1,6 +1,6 @@
 """The keys of a scenario and the values that each may take. `None` means "derive a default"."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
@@ -11,6 +11,7 @@ MAX_GENERATIONS = 1_000_000_000
 MAX_OUTPUTS = 1_000
 MAX_EDGES = 10_000  # in a founder or a target
 MAX_DEPTH = 100
+MAX_STEPS = 10_000
 MAX_POPULATION = 10**12
 MAX_WEIGHT = 1e30
 NONE = "none"
@@ -53,8 +54,11 @@ NonNegative = Annotated[float, Field(ge=0)]
 Weight = Annotated[float, Field(ge=-MAX_WEIGHT, le=MAX_WEIGHT)]
 Size = Annotated[float, Field(gt=0, le=MAX_WEIGHT)]
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
-Operator = Literal["scale", "adjust", "add", "split", "delete", "nudge", "multiply"]
-Plugin = Literal["mutator", "selection", "environment", "target", "loss"]
+Operator = Literal["scale", "adjust", "add", "split", "delete", "nudge", "multiply", "recruit", "duplicate"]
+Gate = Literal["linear", "sigmoid", "threshold", "product"]
+GATES: tuple[str, ...] = get_args(Gate)
+TARGET_KINDS = ("weights", "sparsity", "rank", "column", "formula")
+Plugin = Literal["mutator", "selection", "environment", "target", "loss", "fitness"]
 MeasureName = Literal[
     "generations", "total_offspring", "loss", "edges", "depth", "found", "missed", "spurious", "intermediates",
     "shared_intermediates", "modularity", "narrowest_layer", "recovery_time", "settled_loss",
@@ -74,8 +78,12 @@ SampleNames = Annotated[
     Annotated[list[Name], Field(min_length=1), Tag("<several>")] | Annotated[Name, Tag("<text>")],
     Discriminator(lambda value: "<several>" if isinstance(value, list) else "<text>"),
 ]
+Entry = Annotated[  # a regulator's weight, or a gene's basal level or gate
+    Annotated[Weight, Tag("<number>")] | Annotated[Gate, Tag("<text>")],
+    Discriminator(lambda value: "<text>" if isinstance(value, str) and value in GATES else "<number>"),
+]
 Regulation = Annotated[
-    Annotated[dict[Name, Weight], Tag("<several>")] | Annotated[Weight, Tag("<number>")],
+    Annotated[dict[Name, Entry], Tag("<several>")] | Annotated[Weight, Tag("<number>")],
     Discriminator(lambda value: "<several>" if isinstance(value, dict) else "<number>"),
 ]
 Start = Annotated[
@@ -89,16 +97,18 @@ class Section(BaseModel):
 
 
 class EnvironmentSection(Section):
-    kind: Literal["independent", "modules", "table"] | None = None
+    kind: Literal["independent", "modules", "binary", "table"] | None = None
     factors: Factors | None = None
     modules: Count | None = None
     smoothness: Annotated[float, Field(ge=0, le=1)] | None = None
+    chance_on: Annotated[float, Field(ge=0.001, le=0.999)] | None = None
     table: Any = None  # a path or a DataFrame
     sheet: Name | None = None
     genes_in: Literal["rows", "columns"] | None = None
     samples: SampleNames | None = None
     normalize: bool | None = None
     log2: bool | None = None
+    time: Name | None = None
     groups: str | None = None
 
 
@@ -111,6 +121,7 @@ class TargetSection(Section):
     rank: Count | None = None
     outputs: Annotated[Count, Field(le=MAX_OUTPUTS)] | None = None
     norm: Size | None = None
+    formula: Annotated[str, Field(min_length=1)] | None = None
     column: Name | None = None
     known: str | None = None
 
@@ -122,6 +133,11 @@ class NetworkSection(Section):
     max_fan_in: Annotated[Count, Field(le=10**18)] | None = None
     max_depth: Annotated[Count, Field(le=MAX_DEPTH)] | None = None
     max_weight: Size | None = None
+    max_genes: Annotated[Whole, Field(ge=0, le=MAX_EDGES)] | None = None
+    gate: Gate | None = None
+    output_gate: Gate | None = None
+    basal: bool | None = None
+    feedback: bool | None = None
     start: Start | None = None
     start_layers: Annotated[list[Count], Field(max_length=MAX_DEPTH - 1)] | None = None
     start_scale: Size | None = None
@@ -148,6 +164,13 @@ class PopulationSection(Section):
     model: Literal["wright-fisher", "moran", "tournament"] = "wright-fisher"
     mutation_rate: Annotated[float, Field(ge=0, le=1)] = 0.01
     strength: NonNegative | None = None
+
+
+class TimeSection(Section):
+    steps: Annotated[Whole, Field(ge=2, le=MAX_STEPS)] | None = None
+    settle: Annotated[Whole, Field(ge=0, lt=MAX_STEPS)] | None = None
+    persistence: Annotated[float, Field(ge=1, le=1e6)] | None = None
+    response: Annotated[float, Field(ge=1, le=1e4)] | None = None
 
 
 class ChangeSection(Section):
@@ -178,6 +201,7 @@ class Scenario(Section):
     mutation: MutationSection = Field(default_factory=MutationSection)
     selection: SelectionSection = Field(default_factory=SelectionSection)
     population: PopulationSection | None = None
+    time: TimeSection | None = None
     changes: Annotated[list[ChangeSection], BeforeValidator(_listed)] = Field(default_factory=list)
     plugins: dict[Plugin, Any] | None = None  # functions; in a saved scenario, their names
 
@@ -204,5 +228,6 @@ SECTIONS: dict[str, type[Section]] = {
     "mutation": MutationSection,
     "selection": SelectionSection,
     "population": PopulationSection,
+    "time": TimeSection,
     "changes": ChangeSection,
 }

@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from transnet.errors import TransnetError, did_you_mean
-from transnet.scenario.plugins import making_way, plugin_conflicts
+from transnet.scenario.circuit_conflicts import circuit_conflicts
+from transnet.scenario.plugins import making_way, plugin_conflicts, replaces_target
 from transnet.scenario.schema import (
     SECTIONS,
     ChangeSection,
@@ -23,8 +24,9 @@ _TARGET_KEYS = {
     "sparsity": ("min_weight", "max_weight"),
     "rank": ("outputs", "norm"),
     "column": (),
+    "formula": (),
 }
-_TABLE_KEYS = ("table", "sheet", "genes_in", "samples", "normalize", "log2", "groups")
+_TABLE_KEYS = ("table", "sheet", "genes_in", "samples", "normalize", "log2", "time", "groups")
 
 
 def validate(settings: Mapping[str, Any]) -> Scenario:
@@ -91,15 +93,21 @@ def _complete_environments(scenario: Scenario) -> None:
     for section in scenario.all_environments():
         if section.kind is None:
             implied = "table" if section.table is not None else "modules" if section.modules else None
+            implied = implied or ("binary" if section.chance_on else None)
             section.kind = implied or first.kind or "independent"  # type: ignore[assignment]
         if section.kind == first.kind:
-            for key in ("modules", "smoothness", *_TABLE_KEYS):
+            for key in ("modules", "smoothness", "chance_on", *_TABLE_KEYS):
                 if getattr(section, key) is None:
                     setattr(section, key, getattr(first, key))
 
 
 def _environment_conflicts(section: EnvironmentSection) -> Iterator[str]:
-    foreign = {"independent": ("modules", *_TABLE_KEYS), "modules": _TABLE_KEYS, "table": ("modules",)}
+    foreign = {
+        "independent": ("modules", "chance_on", *_TABLE_KEYS),
+        "modules": ("chance_on", *_TABLE_KEYS),
+        "binary": ("modules", "smoothness", *_TABLE_KEYS),
+        "table": ("modules", "chance_on"),
+    }
     for key in _given(section, foreign[str(section.kind)]):
         yield f"environment.{key} has no meaning for kind = {section.kind!r}. Remove it, or change the kind."
     if section.kind == "independent" and section.smoothness not in (None, 1):
@@ -116,7 +124,7 @@ def _target_conflicts(section: TargetSection, scenario: Scenario) -> Iterator[st
     kinds = _given(section, _TARGET_KEYS)
     if len(kinds) != 1:
         found = " and ".join(kinds) or "none"
-        yield f"A target needs exactly one of weights, sparsity, column and rank; this one has {found}."
+        yield f"A target needs exactly one of weights, sparsity, formula, column and rank; this one has {found}."
         return
     for kind, keys in _TARGET_KEYS.items():
         for key in _given(section, keys) if kind != kinds[0] else ():
@@ -161,9 +169,10 @@ def _conflicts(scenario: Scenario) -> Iterator[str]:
     if any(environment.factors is not None for environment in later):
         yield "A change keeps the factors of the first environment. Remove its `factors`."
     yield from plugin_conflicts(scenario)
-    for targets in scenario.all_targets() if "target" not in (scenario.plugins or ()) else ():
+    for targets in scenario.all_targets() if not replaces_target(scenario.plugins) else ():
         for target in targets:
             yield from _target_conflicts(target, scenario)
+    yield from circuit_conflicts(scenario)
     for change in scenario.changes:
         yield from _change_conflicts(change)
     if scenario.population:

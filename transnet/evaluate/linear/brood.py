@@ -23,27 +23,25 @@ from transnet.evaluate.linear.signals import (
     propagate_back,
     visitor,
 )
-from transnet.model.genotype import Genotypes
+from transnet.model.costs import Costs, cost_of_move
 from transnet.model.mutation import (
-    ADD,
-    DELETE,
+    IDENTICAL,
     NONE,
     SCALE,
     SPLIT,
-    Mutator,
-    is_lethal,
-    list_sites,
-    make_mutant,
-    origin_of,
+    Move,
+    changes_a_weight,
+    gains_regulator,
+    set_move,
 )
-from transnet.model.topology import FACTOR, Topology, trace
+from transnet.model.sites import Mutator, origin_of, set_range
+from transnet.model.topology import FACTOR
 
 Parabola: TypeAlias = tuple[float, float, float]
 
 # Bounds on a column that has not been drawn hold to this many deviations: they fail with chance < 1e-17.
 _DEVIATIONS = 9.0
 _FOURTH_MOMENT = 2.4  # the most for a generated factor
-_UNUSED_GENE = 2**62
 
 
 class Brood(Struct):
@@ -52,10 +50,8 @@ class Brood(Struct):
     expectation: Expectation
     sample: Sample  # of size 0 where selection sees the expected loss
     stream: Stream
-    edge_cost: float
-    depth_cost: float
-    trial: Genotypes  # costs are counted on a mutant that is really built
-    trial_topology: Topology
+    costs: Costs
+    probe: Move
 
     horizon: float  # no offspring with a larger change of loss can be chosen
     parent_loss: float  # as selection sees it
@@ -76,8 +72,7 @@ def new_brood(
     expectation: Expectation,
     sample: Sample,
     stream: Stream,
-    costs: tuple[float, float],
-    trial: Topology,
+    costs: Costs,
 ) -> Brood:
     shortfall = _DEVIATIONS * math.sqrt(_FOURTH_MOMENT / sample.size) if sample.size else 0.0
     if sample.size and expectation.signals.table_rows:
@@ -88,10 +83,8 @@ def new_brood(
         expectation=expectation,
         sample=sample,
         stream=stream,
-        edge_cost=costs[0],
-        depth_cost=costs[1],
-        trial=trial.genotype,
-        trial_topology=trial,
+        costs=costs,
+        probe=Move(),
         table_pulls=expectation.width,
         least_power=max(0.0, 1.0 - shortfall),
         **dict.fromkeys(
@@ -109,11 +102,10 @@ def moment(brood: Brood, left: int, right: int) -> float:
 
 
 @kernel
-def begin_brood(brood: Brood) -> None:
+def expand_parent(brood: Brood) -> None:
     """Begin the brood of the expressed parent, in the generation at which `brood.stream` stands."""
     signals = brood.signals
     propagate_back(signals)
-    list_sites(brood.mutator, brood.stream)
     for site in range(brood.mutator.sites):
         brood.is_scored[site] = False
     if brood.sample.size:
@@ -127,17 +119,8 @@ def begin_brood(brood: Brood) -> None:
 
 @kernel
 def _cost_change(brood: Brood, site: int, candidate: int) -> float:
-    if is_lethal(brood.mutator, site, candidate):
-        return math.inf
-    if brood.edge_cost == 0.0 and brood.depth_cost == 0.0:
-        return 0.0
-    parent = brood.mutator.parent
-    make_mutant(brood.mutator, site, candidate, 0.0, _UNUSED_GENE, brood.trial, 0)
-    change = brood.edge_cost * (brood.trial.size[0] - parent.edges)
-    if brood.depth_cost != 0.0:
-        trace(brood.trial_topology, brood.trial, 0)
-        change += brood.depth_cost * (brood.trial_topology.longest_path - parent.longest_path)
-    return change
+    set_move(brood.probe, site, candidate, 0.0)
+    return cost_of_move(brood.costs, brood.mutator, brood.probe)
 
 
 @inline_kernel
@@ -160,16 +143,17 @@ def score_site(brood: Brood, site: int) -> None:
     mutator, signals = brood.mutator, brood.signals
     operator, gene, edge = mutator.operator[site], mutator.gene[site], mutator.edge[site]
     curvature = pull = constant = cost = 0.0
+    set_range(mutator, site)
     if operator == SCALE or (edge != NONE and operator != SPLIT):
         signal = gene if operator == SCALE else signals.edge_signal[edge]
         curvature = signals.leverage[gene] * moment(brood, signal, signal)
         pull = moment(brood, demand(signals, gene), signal)
-    if operator == ADD or operator == DELETE or operator == SPLIT:
+    if not (operator == SCALE or operator == IDENTICAL or changes_a_weight(operator)):
         weight = 0.0 if edge == NONE else mutator.parent.genotype.weight[edge]
         constant = weight * (weight * curvature + 2.0 * pull)  # of losing the edge
         curvature = pull = 0.0
         cost = _cost_change(brood, site, 0)  # any factor costs the same
-    if operator == ADD:
+    if gains_regulator(operator):
         _bound_additions(brood, site, max(brood.parent_loss + constant, 0.0), cost)
     brood.curvature[site], brood.pull[site], brood.constant[site] = max(curvature, 0.0), pull, constant
     brood.cost[site], brood.is_scored[site] = cost, True
@@ -272,7 +256,7 @@ def best_step(parabola: Parabola, lowest: float, highest: float) -> float:
 
 
 @kernel
-def change_of_loss(brood: Brood, site: int, candidate: int, step: float, horizon: float) -> float:
+def change_at(brood: Brood, site: int, candidate: int, step: float, horizon: float) -> float:
     """Of one offspring at a scored site. Beyond `horizon` it may be a lower bound, which saves a column."""
     if candidate == NONE:
         return at_step(site_parabola(brood, site), step)

@@ -27,7 +27,7 @@ def new_shared_sample(sample: Sample) -> SharedSample:
 
 
 @kernel
-def renew(shared: SharedSample, replicate: int, generation: int) -> None:
+def restart_products(shared: SharedSample, replicate: int, generation: int) -> None:
     shared.replicate, shared.generation, shared.filled = replicate, generation, 0
     shared.stamp += 1
 
@@ -62,7 +62,7 @@ def sample_loss(shared: SharedSample) -> float:
     signals, total = shared.sample.signals, 0.0
     shared.is_drawn = False
     if shared.filled > _CELLS // 2:
-        renew(shared, shared.replicate, shared.generation)
+        restart_products(shared, shared.replicate, shared.generation)
     for error in range(demand(signals, 0), demand(signals, signals.topology.outputs)):
         if signals.columns > _MOST_COLUMNS:
             total += _measure(shared, error, error)

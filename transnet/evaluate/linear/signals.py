@@ -45,7 +45,7 @@ class Signals(Struct):
 def new_signals(environment: Environment, topology: Topology, target_edges: int) -> Signals:
     capacity, genes = topology.genotype.capacity, len(topology.gene_id)
     columns = min(capacity + target_edges, environment.columns)
-    table = np.empty((0, 0)) if environment.table is None else environment.table
+    table = np.empty((0, 0)) if environment.table is None else np.asarray(environment.table)
     modules = environment.modules if environment.shared else 0
     return Signals(
         topology=topology,
@@ -149,7 +149,7 @@ def express(signals: Signals, targets: Genotypes, target: int) -> None:
     for position in range(topology.genes):
         gene = topology.order[position]
         level = weights_of(signals, gene)
-        for edge in range(topology.first_edge[gene], topology.first_edge[gene + 1]):
+        for edge in range(topology.first_edge[gene], topology.first_row[gene + 1]):
             signal = signals.edge_signal[edge]
             if topology.origin[edge] == FACTOR:
                 level[signal - first_column(signals)] += genotype.weight[edge]
@@ -176,7 +176,7 @@ def propagate_back(signals: Signals) -> None:
             gains[gene] = 1.0
         signals.leverage[gene] = inner(gains, gains, outputs)
         wanted = weights_of(signals, demand(signals, gene))
-        for edge in range(topology.first_edge[gene], topology.first_edge[gene + 1]):
+        for edge in range(topology.first_edge[gene], topology.first_row[gene + 1]):
             origin, weight = topology.origin[edge], topology.genotype.weight[edge]
             if origin != FACTOR:
                 add_scaled(tail(signals.gains, origin * outputs), weight, gains, outputs)

@@ -5,15 +5,17 @@ an offspring drawn from it is checked against its own column, or else the pool i
 """
 
 import math
+from typing import TypeAlias
 
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import below, trials_to_success, uniform
+from transnet.evaluate import interface
 from transnet.evaluate.linear.brood import (
     Brood,
     add_parabola,
     at_step,
     best_step,
-    change_of_loss,
+    change_at,
     is_pooled,
     pool_parabola,
     score_site,
@@ -22,9 +24,14 @@ from transnet.evaluate.linear.brood import (
 )
 from transnet.evaluate.linear.signals import NO_MODULE, module_of_factor
 from transnet.evaluate.linear.spectrum import Spectrum, add_move, bracket_quantile, draw_between, rebase, weigh
-from transnet.model.mutation import ADD, NOBODY, NONE, Offspring, candidates, free_candidates, is_free
+from transnet.model.mutation import ADD, NONE
+from transnet.model.sites import candidates, free_candidates, is_free
 
-OUT_OF_ROOM = (-2, NONE, 0.0)
+Offspring: TypeAlias = tuple[int, int, float]
+"""A site, a candidate and a step."""
+
+NOBODY = (NONE, NONE, 0.0)
+OUT_OF_ROOM = (interface.OUT_OF_ROOM, NONE, 0.0)
 """The spectrum was too small. The generation is repeated with a larger one."""
 
 _POOL = -3  # the candidate of module m's pool is _POOL - m, which leaves NONE free when m is NO_MODULE
@@ -164,7 +171,7 @@ def solve_first(brood: Brood, spectrum: Spectrum, count: float, wanted: float, h
             site, candidate, step = offspring
             if not (is_bound or attempt):
                 return offspring
-            change = change_of_loss(brood, site, candidate, step, horizon)
+            change = change_at(brood, site, candidate, step, horizon)
             if attempt and change <= wanted:
                 remaining += 1.0
             elif change <= level or not is_bound:

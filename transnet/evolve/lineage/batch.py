@@ -1,70 +1,86 @@
-"""A batch of lineages on the compiled path."""
+"""A batch of lineages."""
 
+import math
 from collections.abc import Mapping
 
-from transnet.evaluate.linear.spectrum import BYTES_PER_MOVE, new_spectrum
-from transnet.evolve.batch import Batch, BroodHandle
+from transnet.errors import TransnetError
+from transnet.evaluate.interface import MOVES, WHOLE_ORGANISMS
+from transnet.evaluate.workbench import Workbench
+from transnet.evolve.batch import Batch, BroodHandle, starting_capacity
 from transnet.evolve.journal import State, new_edit_log
 from transnet.evolve.lineage import kernel as lk
-from transnet.evolve.lineage.selection import Selection, new_selection
-from transnet.evolve.workbench import check_memory, new_workbench, starting_capacity
+from transnet.evolve.lineage import selection as rules
+from transnet.evolve.plugins import plug_in_selection
 from transnet.model.experiment import Experiment
-from transnet.model.genotype import Edges, Genotypes, pack, unpack
-from transnet.scenario.schedule import World
+from transnet.model.genotype import Edges, pack, unpack
+from transnet.model.mutation import Move
+from transnet.scenario.exactness import can_be_solved
 
-_RULES = {"beneficial-neutral": lk.advance_beneficial_neutral, "optimizing": lk.advance_optimizing}
+MAX_SCANNED = 10_000_000
+MAX_PLUGGED = 1_000_000
 
 
 class LineageBatch(Batch):
     def __init__(self, experiment: Experiment, replicates: list[int], states: Mapping[int, State]) -> None:
         super().__init__(experiment, replicates, states)
-        self._advance = _RULES[str(experiment.scenario.selection.rule)]
-        self._lineages = lk.Lineages(journal=self.journal)
-        self._targets: dict[int, Genotypes] = {}
-        self._selections: dict[int, Selection] = {}  # for each environment
-        self._fitted_to: World | None = None
-        self._lineages.organisms = pack(self.starting_organisms(states), starting_capacity(experiment))
-        self.journal.edits = new_edit_log(self._lineages.organisms.capacity)
+        scenario = experiment.scenario
+        tolerance, listed = scenario.selection.tolerance or 0.0, scenario.mutation.offspring if scenario.plugins else 0
+        self._selection = rules.Selection(
+            move=Move(),
+            chosen=Move(),
+            is_optimizing=scenario.selection.rule == "optimizing",
+            tolerance=tolerance,
+            neutral_limit=math.nextafter(tolerance, 0.0),
+            scan_effort=rules.SCAN_EFFORT,
+            **dict.fromkeys(("litter_changes", "losses", "numbers", "positions"), listed),
+        )
+        self._lineages = lk.Lineages(
+            journal=self.journal, selection=self._selection, offspring=scenario.mutation.offspring
+        )
+        self._house(self.starting_organisms(states), starting_capacity(experiment))
+
+    @classmethod
+    def check(cls, experiment: Experiment, workers: int) -> None:
+        super().check(experiment, workers)
+        scenario = experiment.scenario
+        limit = MAX_PLUGGED if scenario.plugins else MAX_SCANNED
+        if not can_be_solved(scenario) and (scenario.mutation.offspring or 0) > limit:
+            raise TransnetError(
+                f"Here every offspring is scored, so mutation.offspring may be at most {limit:,}. Only linear genes "
+                "and targets, with no basal levels, time, plug-ins or `recruit`, can have a brood of any size."
+            )
 
     def select(self, brood: BroodHandle, quota: int) -> bool:
         generation, world = brood.sample
-        if world is not self._fitted_to:
-            self._fit_to(world)
-        reason = self._advance(self._lineages, generation, quota)
+        bench = self.bench_for(world)
+        reason = lk.advance(self._lineages, generation, quota)
+        bench.check()
         if reason == lk.LOGS_FULL:
             self.drain_logs()
         elif reason == lk.ORGANISM_FULL:
-            self._grow_organisms()
-        elif reason == lk.SPECTRUM_FULL:
-            moves = 2 * self._lineages.selection.spectrum.moves
-            check_memory(moves * BYTES_PER_MOVE, "Selecting from this brood", "Use fewer offspring or more samples.")
-            self._lineages.selection.spectrum = new_spectrum(moves)
+            self.drain_logs()
+            self._house(self.organisms(list(range(len(self.replicates)))), 2 * self.capacity)
+        elif reason == lk.SOLVER_FULL:
+            bench.widen_solver()
         return reason == lk.DONE
 
     def organisms(self, members: list[int]) -> list[Edges]:
         return unpack(self._lineages.organisms, members)
 
-    def _fit_to(self, world: World) -> None:
-        experiment, lineages = self.experiment, self._lineages
-        if world.target not in self._targets:
-            self._targets[world.target] = pack(experiment.target_edges(world.target, self.replicates))
-        if world.environment not in self._selections:
-            offspring, tolerance = (
-                experiment.scenario.mutation.offspring,
-                experiment.scenario.selection.tolerance,
-            )
-            assert offspring and tolerance
-            workbench = new_workbench(experiment, world, lineages.organisms.capacity)
-            self._selections[world.environment] = new_selection(workbench, offspring, tolerance)
-        lineages.targets, lineages.selection = (
-            self._targets[world.target],
-            self._selections[world.environment],
-        )
-        self._fitted_to = world
+    def _house(self, organisms: list[Edges], capacity: int) -> None:
+        self._lineages.organisms = pack(organisms, capacity)
+        self.resize_benches(self._lineages.organisms.capacity)
+        self.journal.edits = new_edit_log(self.capacity)
 
-    def _grow_organisms(self) -> None:
-        capacity = 2 * self._lineages.organisms.capacity
-        self._lineages.organisms = pack(self.organisms(list(range(len(self.replicates)))), capacity)
-        self.drain_logs()
-        self.journal.edits = new_edit_log(capacity)
-        self._selections, self._fitted_to = {}, None
+    def _fit_out(self, bench: Workbench) -> None:
+        scenario, seen, selection = self.experiment.scenario, bench.seen, self._selection
+        seen.costs.of_edge, seen.costs.of_layer = scenario.selection.edge_cost, scenario.selection.depth_cost
+        seen.horizon = math.inf if "selection" in (scenario.plugins or ()) else 2.0 * selection.tolerance
+        seen.bind(*(WHOLE_ORGANISMS if bench.mutator.breed else MOVES))
+        if can_be_solved(scenario):
+            seen.bind("moves_to_solve", "solve_near_best" if selection.is_optimizing else "solve_first")
+        bench.mutator.wanted = int(min(scenario.mutation.offspring or 0, MAX_PLUGGED))
+
+    def _take_up(self, bench: Workbench) -> None:
+        self._selection.evaluator, self._lineages.expected = bench.seen, bench.expected
+        plug_in_selection(self._selection, bench)

@@ -1,110 +1,123 @@
-"""One generation of a batch of lineages."""
+"""The generations of a batch of lineages."""
 
 from transnet.compiled.calls import entry_point
 from transnet.compiled.jit import kernel
 from transnet.compiled.random import restart
 from transnet.compiled.struct import Struct
-from transnet.evaluate.linear.brood import begin_brood
-from transnet.evaluate.linear.expectation import expected_loss
-from transnet.evaluate.linear.signals import express
-from transnet.evaluate.linear.solve import OUT_OF_ROOM
+from transnet.evaluate.interface import OUT_OF_ROOM, Evaluator, begin_brood, loss_of, renew
 from transnet.evolve.journal import (
     NEXT_GENE,
     Journal,
     has_room,
     is_due,
+    next_generation,
     note_edits,
     note_extinction,
     note_generation,
     standing_of,
 )
-from transnet.evolve.lineage.selection import Selection, beneficial_or_neutral, optimizing
-from transnet.model.genotype import Genotypes, copy_genotype
-from transnet.model.mutation import FOUNDER, NOBODY, NONE, SPLIT, Offspring, make_mutant
+from transnet.evolve.lineage.selection import Selection, select
+from transnet.model.costs import cost_of
+from transnet.model.genotype import Genotypes, copy_genotype, gene_after
+from transnet.model.mutants import make_mutant
+from transnet.model.mutation import FOUNDER, NONE
+from transnet.model.sites import breed, largest_mutant
 from transnet.model.topology import trace
 
 # Why a kernel returned.
-DONE, QUOTA_USED, LOGS_FULL, ORGANISM_FULL, SPECTRUM_FULL = range(5)
+DONE, QUOTA_USED, LOGS_FULL, ORGANISM_FULL, SOLVER_FULL = range(5)
 
 
 class Lineages(Struct):
     journal: Journal
     organisms: Genotypes  # a row for each member
-    targets: Genotypes
     selection: Selection
+    expected: Evaluator
+    offspring: float
     member: int
-    stop_reason: int
 
 
 @kernel
-def _next_parent(lineages: Lineages, generation: int, quota: int) -> bool:
-    """Begin the brood of the next member that is due, if there is one and there is room for it."""
-    journal, brood, organisms = lineages.journal, lineages.selection.brood, lineages.organisms
-    member = lineages.member
-    while member < journal.members and not is_due(journal, member, generation):
-        member += 1
-    lineages.member = member
-    if member == journal.members:
-        lineages.member, lineages.stop_reason = 0, DONE
-    elif quota == 0:
-        lineages.stop_reason = QUOTA_USED
-    elif not (has_room(journal.history, 1) and has_room(journal.edits, 2 * organisms.capacity)):
-        lineages.stop_reason = LOGS_FULL
-    elif organisms.size[member] == organisms.capacity:
-        lineages.stop_reason = ORGANISM_FULL
+def _score(seen: Evaluator, genotypes: Genotypes, row: int) -> float:
+    shape = seen.mutator.parent
+    trace(shape, genotypes, row)
+    return loss_of(seen) + cost_of(seen.costs, shape.edges, shape.longest_path)
+
+
+@kernel
+def _choose_survivor(lineages: Lineages) -> int:
+    """Returns DONE, or what there was no room for."""
+    selection, offspring = lineages.selection, lineages.offspring
+    seen, mutator = selection.evaluator, selection.evaluator.mutator
+    renew(seen, lineages.member)
+    if mutator.breed:
+        selection.parent_loss = _score(seen, lineages.organisms, lineages.member)
+        offspring = breed(mutator)
+        if not offspring > 0.0:
+            offspring = 0.0
+        elif mutator.litter.capacity > lineages.organisms.capacity:
+            return ORGANISM_FULL
+        for row in range(int(offspring)):
+            selection.litter_changes[row] = _score(seen, mutator.litter, row) - selection.parent_loss
     else:
-        trace(brood.mutator.parent, organisms, member)
-        express(brood.signals, lineages.targets, member)
-        if generation:
-            restart(brood.stream, journal.replicate[member], generation)
-            begin_brood(brood)
-        return True
-    return False
+        begin_brood(seen)
+        selection.parent_loss = seen.parent_loss + cost_of(
+            seen.costs, mutator.parent.edges, mutator.parent.longest_path
+        )
+    select(selection, offspring)
+    return SOLVER_FULL if selection.chosen.site == OUT_OF_ROOM else DONE
 
 
 @kernel
-def _settle(lineages: Lineages, generation: int, survivor: Offspring) -> bool:
-    """Put the survivor in its parent's place and record it."""
-    journal, brood, organisms = lineages.journal, lineages.selection.brood, lineages.organisms
-    member, shape, (site, candidate, step) = lineages.member, brood.mutator.parent, survivor
-    if site == OUT_OF_ROOM[0]:
-        lineages.stop_reason = SPECTRUM_FULL
-        return False
-    mutation = FOUNDER
+def _live(lineages: Lineages, generation: int) -> int:
+    """Put the member's survivor in its place, and record it."""
+    journal, organisms, member, chosen = (
+        lineages.journal,
+        lineages.organisms,
+        lineages.member,
+        lineages.selection.chosen,
+    )
+    mutator, standing, mutation = lineages.expected.mutator, standing_of(journal, member), FOUNDER
+    shape, mutator.next_gene = mutator.parent, int(standing[NEXT_GENE])
+    restart(lineages.expected.stream, journal.replicate[member], generation)
+    renew(lineages.expected, member)
+    trace(shape, organisms, member)
     if generation == 0:
         organisms.size[member] = 0  # so that every edge is logged
-    elif site == NONE:
-        express(brood.signals, lineages.targets, member)
-        note_extinction(journal, member, generation, expected_loss(brood.expectation))
-        return True
     else:
-        standing = standing_of(journal, member)
-        mutation = make_mutant(brood.mutator, site, candidate, step, int(standing[NEXT_GENE]), brood.trial, 0)
-        standing[NEXT_GENE] += mutation == SPLIT
-        trace(shape, brood.trial, 0)
-        express(brood.signals, lineages.targets, member)
-    note_edits(journal, member, generation, organisms, member, shape.genotype)
+        shortage = _choose_survivor(lineages)
+        if shortage != DONE:
+            return shortage
+        if chosen.site == NONE:
+            trace(shape, organisms, member)
+            note_extinction(journal, member, generation, loss_of(lineages.expected))
+            return DONE
+        mutation = make_mutant(mutator, chosen, mutator.next_gene, mutator.mutant, 0)
+        standing[NEXT_GENE] = max(mutator.next_gene, gene_after(mutator.mutant, 0))
+        trace(shape, mutator.mutant, 0)
+    note_edits(journal, member, generation, organisms, member, shape.genotype, 0)
     copy_genotype(shape.genotype, 0, organisms, member)
-    note_generation(journal, member, generation, expected_loss(brood.expectation), mutation, shape)
-    return True
-
-
-# One entry point for each rule, so that a run compiles only its own.
+    note_generation(journal, member, generation, loss_of(lineages.expected), mutation, shape)
+    return DONE
 
 
 @entry_point
-def advance_beneficial_neutral(lineages: Lineages, generation: int, quota: int) -> int:
-    while _next_parent(lineages, generation, quota):
+def advance(lineages: Lineages, until: int, quota: int) -> int:
+    """Bring each member in turn to generation `until`, living at most `quota` generations in all."""
+    journal, organisms = lineages.journal, lineages.organisms
+    while lineages.member < journal.members:
+        if not is_due(journal, lineages.member, until):
+            lineages.member += 1
+            continue
+        if quota == 0:
+            return QUOTA_USED
+        if not (has_room(journal.history, 1) and has_room(journal.edits, 2 * organisms.capacity)):
+            return LOGS_FULL
+        if largest_mutant(lineages.expected.mutator, organisms.size[lineages.member]) > organisms.capacity:
+            return ORGANISM_FULL
         quota -= 1
-        if not _settle(lineages, generation, beneficial_or_neutral(lineages.selection) if generation else NOBODY):
-            break
-    return lineages.stop_reason
-
-
-@entry_point
-def advance_optimizing(lineages: Lineages, generation: int, quota: int) -> int:
-    while _next_parent(lineages, generation, quota):
-        quota -= 1
-        if not _settle(lineages, generation, optimizing(lineages.selection) if generation else NOBODY):
-            break
-    return lineages.stop_reason
+        shortage = _live(lineages, next_generation(journal, lineages.member))
+        if shortage != DONE:
+            return shortage
+    lineages.member = 0
+    return DONE

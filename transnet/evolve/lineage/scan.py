@@ -1,38 +1,59 @@
-"""Going through a brood one offspring at a time, without building any."""
+"""Going through a brood one offspring at a time. The evaluator builds as little of each as it can."""
 
 import math
 
-from transnet.compiled.jit import kernel
-from transnet.evaluate.linear.brood import Brood, at_step, change_of_loss, score_site, site_parabola
-from transnet.model.mutation import ADD, NOBODY, NONE, Offspring, draw_candidate, draw_site, draw_step, is_out_of_range
+from transnet.compiled.jit import inline_kernel, kernel
+from transnet.compiled.struct import Floats, Struct
+from transnet.evaluate.interface import Evaluator, change_of_loss, screen_site
+from transnet.model.mutation import NONE, Move, copy_move, set_move
+from transnet.model.sites import draw_site, draw_step, finish_move, set_range
+
+
+class Scan(Struct):
+    evaluator: Evaluator
+    move: Move  # the offspring in hand
+    chosen: Move  # its site is NONE if there is none
+    litter_changes: Floats  # of a mutator plug-in's offspring, which are scored beforehand
+
+
+@inline_kernel
+def next_offspring(scan: Scan, number: int, horizon: float) -> float:
+    """Draw an offspring into `scan.move`, and return its change of loss; beyond `horizon`, a lower bound."""
+    evaluator = scan.evaluator
+    mutator, stream = evaluator.mutator, evaluator.stream
+    if mutator.breed:
+        set_move(scan.move, 0, number, 0.0)
+        return scan.litter_changes[number]
+    site = draw_site(mutator, stream)
+    if not evaluator.is_screened[site]:
+        set_range(mutator, site)
+        screen_site(evaluator, site)
+        evaluator.is_screened[site] = True
+    step = draw_step(mutator, site, stream)
+    # One predictable branch turns most offspring away, before an addition has even a regulator.
+    if (step < evaluator.lowest_step[site]) | (step > evaluator.highest_step[site]):
+        return math.inf
+    return (
+        change_of_loss(evaluator, scan.move, horizon)
+        if finish_move(mutator, site, step, stream, scan.move)
+        else math.inf
+    )
 
 
 @kernel
-def scan(brood: Brood, count: int, wanted: float, horizon: float) -> tuple[Offspring, float]:
+def first_wanted(scan: Scan, count: int, wanted: float, horizon: float) -> float:
     """Draw up to `count` offspring, and stop at the first whose change of loss is at most `wanted`.
 
-    Returns that one, else the first within `horizon`, else NOBODY; and the least change within `horizon`.
+    Chooses that one, else the first within `horizon`, and returns the least change within `horizon`.
     Offspring are exchangeable, so the first of a class is a uniform choice from it.
     """
-    mutator, stream = brood.mutator, brood.stream
-    first, least = NOBODY, math.inf
-    for _ in range(count):
-        site, candidate = draw_site(mutator, stream), NONE
-        step = draw_step(mutator, site, stream)
-        if not brood.is_scored[site]:
-            score_site(brood, site)
-        # One predictable branch turns most offspring away, before an addition has even a regulator.
-        adds = mutator.operator[site] == ADD
-        is_too_strong, is_harmful = abs(step) > brood.widest[site], at_step(site_parabola(brood, site), step) > horizon
-        if (adds & is_too_strong) | ((not adds) & is_harmful):
-            continue
-        if adds:
-            candidate = draw_candidate(mutator, site, stream)
-        change = change_of_loss(brood, site, candidate, step, horizon)
-        if change <= horizon and not is_out_of_range(mutator, site, step):
-            least = min(least, change)
+    least, scan.chosen.site = math.inf, NONE
+    for number in range(count):
+        change = next_offspring(scan, number, horizon)
+        if change <= horizon:
+            if change <= wanted or scan.chosen.site == NONE:
+                copy_move(scan.move, scan.chosen)
             if change <= wanted:
-                return (site, candidate, step), least
-            if first[0] == NONE:
-                first = (site, candidate, step)
-    return first, least
+                return change
+            least = min(least, change)
+    return least

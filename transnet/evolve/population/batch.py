@@ -7,25 +7,27 @@ import numpy as np
 
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
-from transnet.evaluate.linear.brood import Brood
-from transnet.evaluate.linear.sample import new_sample
-from transnet.evaluate.linear.shared_sample import SharedSample, new_shared_sample
-from transnet.evolve.batch import Batch, BroodHandle
+from transnet.evaluate.interface import MOVES, WHOLE_ORGANISMS
+from transnet.evaluate.workbench import Workbench
+from transnet.evolve.batch import Batch, BroodHandle, starting_capacity
 from transnet.evolve.journal import Journal, Log, State, new_edit_log, new_log
 from transnet.evolve.population import kernel as pk
+from transnet.evolve.population import models
 from transnet.evolve.population.chronicle import CENSUS, COMMONEST, GENEALOGY, POPULATION_HISTORY, Chronicle
 from transnet.evolve.population.draws import new_urn
 from transnet.evolve.population.nursery import NEEDS_EDGES, NEEDS_SLOTS, NEEDS_WIDTH, ROOM_ENOUGH, Nursery
 from transnet.evolve.population.state import Population, bytes_per_clone, pool, saved_bytes_per_clone, take_out
-from transnet.evolve.workbench import check_memory, new_workbench, starting_capacity
+from transnet.machine import check_memory
+from transnet.model.costs import Costs
 from transnet.model.experiment import Experiment
-from transnet.model.genotype import Edges, Genotypes, pack, unpack
-from transnet.scenario.schedule import World
+from transnet.model.genotype import Edges, pack, unpack
+from transnet.model.mutation import OPERATORS, Move
+from transnet.scenario.exactness import is_estimated
 from transnet.scenario.schema import PopulationSection
 
 MAX_MORAN_SIZE = 10**8
 
-_MODELS = {"wright-fisher": pk.advance_wright_fisher, "moran": pk.advance_moran, "tournament": pk.advance_tournament}
+_MODELS = {"wright-fisher": models.wright_fisher, "moran": models.moran, "tournament": models.tournament}
 _CLONES_PER_MUTANT = 8  # the room to start with, for each mutant of a generation
 _BATCH_BYTES = 2**22  # a batch that fits the processor's cache runs faster
 _LOG_ROWS = 4096
@@ -40,9 +42,10 @@ def _section(experiment: Experiment) -> PopulationSection:
 
 def _starting_room(experiment: Experiment) -> tuple[int, int]:
     """The clones of one population, and the edges of one clone."""
-    section, rates = _section(experiment), experiment.scenario.mutation.rates or {}
+    section = _section(experiment)
+    rates: dict = experiment.scenario.mutation.rates or {}
     width = min(math.ceil(_CLONES_PER_MUTANT * section.size * section.mutation_rate) + 16, 2 * section.size + 1)
-    can_grow = rates.get("add") or rates.get("split")
+    can_grow = any(rates.get(each.name) for each in OPERATORS if each.new_rows or each.copies_rows)
     return width, starting_capacity(experiment) if can_grow else len(experiment.founder.edges) + 1
 
 
@@ -53,14 +56,20 @@ class PopulationBatch(Batch):
     def __init__(self, experiment: Experiment, replicates: list[int], states: Mapping[int, State]) -> None:
         super().__init__(experiment, replicates, states)
         section, selection = _section(experiment), experiment.scenario.selection
-        self._advance = _MODELS[section.model]
+        scenario, plugins = experiment.scenario, experiment.scenario.plugins or {}
         self._nursery = Nursery(
             size=section.size,
             strength=section.strength or 0.0,
             mutation_hazard=-math.log1p(-section.mutation_rate) if section.mutation_rate < 1 else math.inf,
-            edge_cost=selection.edge_cost,
-            depth_cost=selection.depth_cost,
-            can_recur=bool((experiment.scenario.mutation.rates or {}).get("delete")),
+            reproduce=_MODELS[section.model].address,
+            move=Move(),
+            is_sampled=bool(experiment.samples),
+            estimates=is_estimated(scenario, experiment.problem),
+            may_be_negative="fitness" in plugins,
+            costs=Costs(of_edge=selection.edge_cost, of_layer=selection.depth_cost),
+            can_recur=bool(
+                (scenario.mutation.rates or {}).get("delete") or scenario.network.feedback or "mutator" in plugins
+            ),
             organisms=section.size if section.model == "moran" else 0,
         )
         self._chronicle = Chronicle(
@@ -72,7 +81,6 @@ class PopulationBatch(Batch):
             mutations=Journal(replicate=self.journal.replicate),
         )
         self._populations = pk.Populations(nursery=self._nursery, chronicle=self._chronicle)
-        self._targets: dict[int, Genotypes] = {}
         populations = [
             Population.from_floats(states[replicate].rest) if replicate in states else self.found(replicate)
             for replicate in replicates
@@ -117,12 +125,12 @@ class PopulationBatch(Batch):
 
     def select(self, brood: BroodHandle, quota: int) -> bool:
         generation, world = brood.sample
-        if world is not self._fitted_to:
-            self._fit_to(world)
-        reason = self._advance(self._populations, generation, quota)
+        bench = self.bench_for(world)
+        reason = pk.advance(self._populations, generation, quota)
+        bench.check()
         while reason == pk.LOGS_FULL:  # a member is half recorded, so it cannot be left
             self.drain_logs()
-            reason = self._advance(self._populations, generation, 0)
+            reason = pk.advance(self._populations, generation, 0)
         if reason == pk.OUT_OF_ROOM:
             self._grow()
         return reason == pk.DONE
@@ -155,8 +163,7 @@ class PopulationBatch(Batch):
         chronicle.shown, chronicle.scratch = pack(shown, capacity), np.zeros(slots, np.int64)
         chronicle.census = new_log(len(CENSUS), _LOG_ROWS + width)
         self.journal.edits, chronicle.mutations.edits = new_edit_log(capacity), new_edit_log(capacity)
-        self._workbenches: dict[int, tuple[Brood, SharedSample]] = {}  # for each environment
-        self._fitted_to: World | None = None
+        self.resize_benches(capacity)
 
     def _grow(self) -> None:
         clones, shortage, members = self._nursery.clones, self._nursery.shortage, list(range(len(self.replicates)))
@@ -169,16 +176,18 @@ class PopulationBatch(Batch):
             clones.genotypes.capacity * (2 if shortage == NEEDS_EDGES else 1),
         )
 
-    def _fit_to(self, world: World) -> None:
-        experiment, nursery = self.experiment, self._nursery
-        if world.target not in self._targets:
-            self._targets[world.target] = pack(experiment.target_edges(world.target, self.replicates))
-        if world.environment not in self._workbenches:
-            brood = new_workbench(experiment, world, nursery.clones.genotypes.capacity)
-            self._workbenches[world.environment] = brood, new_shared_sample(brood.sample)
-            # Parabolas give the mutants' expected losses. The nursery adds costs, and scores on the sample.
-            brood.sample, brood.least_power = new_sample(brood.signals, experiment.seed, 0), 1.0
-            brood.edge_cost = brood.depth_cost = 0.0
-        nursery.targets = self._targets[world.target]
-        nursery.brood, nursery.shared = self._workbenches[world.environment]
-        self._chronicle.shape, self._fitted_to = nursery.brood.trial_topology, world
+    def _fit_out(self, bench: Workbench) -> None:
+        bench.seen.bind(*WHOLE_ORGANISMS)
+        if bench.expected.moves_are_cheap and not bench.mutator.breed:
+            bench.expected.bind(*MOVES)
+        bench.mutator.wanted = 1
+
+    def _take_up(self, bench: Workbench) -> None:
+        nursery = self._nursery
+        nursery.mutator, nursery.stream, nursery.expected, nursery.seen = (
+            bench.mutator,
+            bench.stream,
+            bench.expected,
+            bench.seen,
+        )
+        self._chronicle.shape = bench.mutator.trial

@@ -21,7 +21,7 @@ from transnet.evolve.journal import (
     note_generation,
     standing_of,
 )
-from transnet.evolve.population.clones import Clones, heir_of_root, living_of, vacate
+from transnet.evolve.population.clones import Clones, find_commonest, heir_of_root, living_of, vacate
 from transnet.model.genotype import Genotypes, copy_genotype
 from transnet.model.mutation import IDENTICAL, NONE
 from transnet.model.topology import Topology, trace
@@ -71,8 +71,7 @@ def _log_line(chronicle: Chronicle, member: int, slot: int) -> bool:
             before, place = chronicle.shown, member  # which is empty while the founder is entered
             if parent != NONE:
                 before, place, row[2] = clones.genotypes, parent, clones.identity[parent]
-            copy_genotype(clones.genotypes, slot, chronicle.shape.genotype, 0)
-            note_edits(chronicle.mutations, member, clones.identity[slot], before, place, chronicle.shape.genotype)
+            note_edits(chronicle.mutations, member, clones.identity[slot], before, place, clones.genotypes, slot)
             clones.is_logged[slot] = True
         heir[slot], slot = 0, heir[slot] - 1
     return fits
@@ -82,16 +81,13 @@ def _log_line(chronicle: Chronicle, member: int, slot: int) -> bool:
 def summarise(chronicle: Chronicle, member: int) -> float:
     """Find the commonest clone, fill in the history's further columns, and return the mean loss."""
     clones, row = chronicle.clones, latest_row(chronicle.journal, member)
-    living, commonest = living_of(clones, member), clones.commonest[member]
-    most, best, organisms, total, squares = clones.count[commonest], math.inf, 0.0, 0.0, 0.0
+    living, commonest = living_of(clones, member), find_commonest(clones, member)
+    best, organisms, total, squares = math.inf, 0.0, 0.0, 0.0
     for position in range(clones.alive[member]):
         slot = living[position]
         count, loss = float(clones.count[slot]), clones.loss[slot]
-        if clones.count[slot] > most:  # in a tie the incumbent stays
-            commonest, most = slot, clones.count[slot]
         best = min(best, loss)
         organisms, total, squares = organisms + count, total + count * loss, squares + count * count
-    clones.commonest[member] = commonest
     row[BEST_LOSS], row[COMMONEST_LOSS], row[CLONES] = best, clones.loss[commonest], clones.alive[member]
     row[DIVERSITY] = 1.0 - squares / (organisms * organisms)
     return max(total / organisms, best)
@@ -148,7 +144,7 @@ def record(chronicle: Chronicle, member: int, generation: int) -> bool:
     mutation = IDENTICAL
     if clones.shown[member] != clones.identity[commonest]:
         clones.shown[member], mutation = clones.identity[commonest], clones.mutation[commonest]
-        note_edits(journal, member, generation, chronicle.shown, member, shape.genotype)
+        note_edits(journal, member, generation, chronicle.shown, member, shape.genotype, 0)
         copy_genotype(shape.genotype, 0, chronicle.shown, member)
         row = next_row(chronicle.commonest)
         row[0], row[1], row[2] = journal.replicate[member], generation, clones.identity[commonest]

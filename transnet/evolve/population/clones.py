@@ -16,6 +16,7 @@ class Clones(Struct):
     count: Ints
     loss: Floats  # expected
     birth_loss: Floats
+    estimate: Floats  # where losses are estimated: the clone's own, on the large sample, or 0 until it is needed
     cost: Floats
     score: Floats  # what selection sees: the expected or sample loss, plus the cost
     fitness: Floats  # relative to a score of `anchor`
@@ -59,6 +60,16 @@ def bury(clones: Clones, slot: int) -> None:
         vacate(clones, slot)
         slot = clones.parent[slot]
         clones.children[slot] -= 1
+
+
+@kernel
+def find_commonest(clones: Clones, member: int) -> int:
+    living, commonest = living_of(clones, member), clones.commonest[member]
+    for position in range(clones.alive[member]):
+        if clones.count[living[position]] > clones.count[commonest]:  # in a tie the incumbent stays
+            commonest = living[position]
+    clones.commonest[member] = commonest
+    return commonest
 
 
 @kernel

@@ -1,16 +1,20 @@
 """Wright-Fisher, Moran and tournament reproduction.
 
-Each leaves the next generation's counts in the nursery's urn, and returns whether anyone is alive.
+Each leaves the next generation's counts in the nursery's urn, as the nursery's `reproduce`.
 """
 
 import math
 
+from transnet.compiled.calls import entry_point
 from transnet.compiled.jit import kernel
 from transnet.compiled.random import below, uniform
 from transnet.evolve.population.clones import living_of
 from transnet.evolve.population.draws import multinomial
 from transnet.evolve.population.nursery import (
+    ALIVE,
+    EXTINCT,
     LETHAL,
+    UNFINISHED,
     Nursery,
     bear_mutant,
     births_before_mutant,
@@ -19,6 +23,7 @@ from transnet.evolve.population.nursery import (
 )
 
 _TIE = 1e-12  # scores this close, relatively, differ only by rounding
+_BIRTHS_AT_ONCE = 2**19  # of a Moran generation, so that Ctrl-C is heard
 _FITNESS_RANGE = 1e50  # total fitness stays within this factor of 1, far from overflow and underflow
 
 
@@ -75,35 +80,37 @@ def _share_by_fitness(nursery: Nursery) -> float:
     return total
 
 
-@kernel
-def wright_fisher(nursery: Nursery, is_rescored: bool) -> bool:
+@entry_point
+def wright_fisher(nursery: Nursery) -> int:
     """N offspring choose parents in proportion to fitness. A lethal birth leaves its place empty."""
     parents = nursery.listed
-    total = 0.0 if is_rescored else _share_by_fitness(nursery)
+    total = 0.0 if nursery.is_rescored else _share_by_fitness(nursery)
     if not 1.0 / _FITNESS_RANGE < total < _FITNESS_RANGE:
         _count_parents(nursery)
         _anchor_on_best(nursery)
         total = _share_by_fitness(nursery)
-    multinomial(nursery.urn, parents, total, nursery.size, nursery.brood.stream)
+    multinomial(nursery.urn, parents, total, nursery.size, nursery.stream)
     lethal = _mutate_births(nursery)
     living = living_of(nursery.clones, nursery.member)
     for position in range(parents, nursery.listed):
         weigh(nursery, living[position])
-    return lethal < nursery.size
+    return ALIVE if lethal < nursery.size else EXTINCT
 
 
-@kernel
-def moran(nursery: Nursery) -> bool:
+@entry_point
+def moran(nursery: Nursery) -> int:
     """N times, a parent chosen by fitness replaces anyone, itself included. A lethal birth replaces nobody."""
-    clones, stream, drawn, organisms = nursery.clones, nursery.brood.stream, nursery.urn.drawn, nursery.organisms
+    clones, stream, drawn, organisms = nursery.clones, nursery.stream, nursery.urn.drawn, nursery.organisms
     living, size, placed = living_of(clones, nursery.member), nursery.size, 0
-    _count_parents(nursery)
-    for position in range(nursery.listed):
-        for _ in range(drawn[position]):
-            organisms[placed] = position
-            placed += 1
-    best, gap = _anchor_on_best(nursery), births_before_mutant(nursery)
-    for _ in range(size):
+    if nursery.births == 0:
+        _count_parents(nursery)
+        for position in range(nursery.listed):
+            for _ in range(drawn[position]):
+                organisms[placed] = position
+                placed += 1
+        nursery.best, nursery.gap = _anchor_on_best(nursery), births_before_mutant(nursery)
+    best, gap, births = nursery.best, nursery.gap, min(size - nursery.births, _BIRTHS_AT_ONCE)
+    for _ in range(births):
         child = organisms[below(stream, size)]
         while uniform(stream) > clones.fitness[living[child]]:
             child = organisms[below(stream, size)]
@@ -123,7 +130,8 @@ def moran(nursery: Nursery) -> bool:
         organisms[victim] = child
         if drawn[best] == 0 or clones.fitness[living[child]] > 1.0:
             best = _anchor_on_best(nursery)
-    return True
+    nursery.best, nursery.gap, nursery.births = best, gap, nursery.births + births
+    return ALIVE if nursery.births == size or nursery.shortage else UNFINISHED
 
 
 @kernel
@@ -146,8 +154,8 @@ def _rank(nursery: Nursery) -> None:
         order[node] = sinking
 
 
-@kernel
-def tournament(nursery: Nursery) -> bool:
+@entry_point
+def tournament(nursery: Nursery) -> int:
     """Everyone makes a copy; then N times, the best of four drawn from the 2N, with replacement, lives on.
 
     A lethal copy always loses, and a tournament of four of them is held again.
@@ -157,14 +165,15 @@ def tournament(nursery: Nursery) -> bool:
     _count_parents(nursery)
     worse = float(_mutate_births(nursery))
     if nursery.shortage:
-        return True
+        return ALIVE
     for position in range(parents):
         urn.drawn[position] += clones.count[living[position]]
     score_on_sample(nursery, parents)
     _rank(nursery)
     first, total = 0, 0.0
     while first < nursery.listed:
-        end, tied, limit = first, 0.0, clones.score[living[order[first]]] * (1.0 - _TIE)
+        score = clones.score[living[order[first]]]
+        end, tied, limit = first, 0.0, score - _TIE * abs(score)
         while end < nursery.listed and clones.score[living[order[end]]] >= limit:
             tied += urn.drawn[order[end]]
             end += 1
@@ -174,5 +183,5 @@ def tournament(nursery: Nursery) -> bool:
         for rank in range(first, end):
             urn.share[order[rank]] = each * urn.drawn[order[rank]]
         first, worse, total = end, upto, total + each * tied
-    multinomial(urn, nursery.listed, total, nursery.size, nursery.brood.stream)
-    return True
+    multinomial(urn, nursery.listed, total, nursery.size, nursery.stream)
+    return ALIVE

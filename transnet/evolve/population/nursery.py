@@ -5,33 +5,38 @@ Nothing here is final until `settle`, so a generation that runs out of room is d
 
 import math
 
+from transnet.compiled.calls import method
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.random import uniform
+from transnet.compiled.random import Stream, uniform
 from transnet.compiled.struct import Ints, Struct
-from transnet.evaluate.linear.brood import Brood, begin_brood, change_of_loss, score_site
-from transnet.evaluate.linear.expectation import expected_loss
-from transnet.evaluate.linear.shared_sample import SharedSample, sample_loss
-from transnet.evaluate.linear.signals import express
-from transnet.evolve.population.clones import Clones, are_identical, bury, living_of, take_fingerprint, vacate
+from transnet.evaluate.interface import LARGEST_LOSS, Evaluator, change_of_loss, loss_of, prepare, renew, screen_site
+from transnet.evolve.population.clones import (
+    Clones,
+    are_identical,
+    bury,
+    find_commonest,
+    living_of,
+    take_fingerprint,
+    vacate,
+)
 from transnet.evolve.population.draws import Urn
-from transnet.model.genotype import Genotypes
-from transnet.model.mutation import (
-    ADD,
-    IDENTICAL,
-    NONE,
-    SPLIT,
-    draw_candidate,
+from transnet.model.costs import Costs, cost_of
+from transnet.model.genotype import gene_after
+from transnet.model.mutants import is_lethal, make_mutant
+from transnet.model.mutation import IDENTICAL, NONE, Move, set_move
+from transnet.model.sites import (
+    Mutator,
+    breed,
     draw_site,
     draw_step,
-    is_lethal,
-    is_out_of_range,
-    make_mutant,
+    finish_move,
+    largest_mutant,
+    list_sites,
+    set_range,
 )
 from transnet.model.topology import trace
 
-LARGEST_LOSS = 1e290
-"""A loss that overflows counts as this, which can still be summed over the largest population."""
-
+ALIVE, EXTINCT, UNFINISHED = range(3)
 LETHAL = NONE
 ROOM_ENOUGH, NEEDS_SLOTS, NEEDS_WIDTH, NEEDS_EDGES = range(4)
 _CANCELLED = 1e-6  # a mutant with less than this share of its parent's loss is scored afresh, for its digits
@@ -39,15 +44,20 @@ _CANCELLED = 1e-6  # a mutant with less than this share of its parent's loss is 
 
 class Nursery(Struct):
     clones: Clones
-    brood: Brood  # with the expected loss and no costs
-    shared: SharedSample
-    targets: Genotypes
+    reproduce: int
+    mutator: Mutator
+    stream: Stream
+    move: Move
+    expected: Evaluator
+    seen: Evaluator
+    is_sampled: int  # whether selection sees another loss than the expected one
+    estimates: int  # whether the expected loss is too dear to work out for every mutant
+    may_be_negative: int  # as a loss that stands for a fitness may
+    costs: Costs
     urn: Urn  # by position in the list of the living; `drawn` holds the next generation's counts
     size: int
     strength: float
     mutation_hazard: float  # -log(1 - mutation rate)
-    edge_cost: float
-    depth_cost: float
     can_recur: int  # whether mutation can make one genotype twice, as deleting an edge does
     order: Ints  # scratch, by position
     organisms: Ints  # for the Moran model, the position of each organism's clone
@@ -55,33 +65,45 @@ class Nursery(Struct):
 
     member: int
     generation: int
-    next_gene: int
+    is_rescored: int  # whether the scores may differ from the last generation's
     listed: int  # the living and the newborn
     prepared: int  # the slot whose brood has begun, or NONE
     index_mask: int  # 0 until the index is built
     shortage: int
+    # Of a Moran generation, which may take several calls.
+    births: int
+    gap: int
+    best: int
 
 
-@inline_kernel
-def _bounded(loss: float) -> float:
-    return max(loss, 0.0) if loss < LARGEST_LOSS else LARGEST_LOSS
+@method
+def reproduce(nursery: Nursery) -> int:
+    """Leave the next generation's counts in the urn. Returns ALIVE, EXTINCT, or UNFINISHED to be called again."""
+    raise NotImplementedError
 
 
 @kernel
-def _express(nursery: Nursery, slot: int) -> None:
-    trace(nursery.brood.mutator.parent, nursery.clones.genotypes, slot)
-    express(nursery.brood.signals, nursery.targets, nursery.member)
+def _loss(nursery: Nursery, evaluator: Evaluator, slot: int) -> float:
+    trace(nursery.mutator.parent, nursery.clones.genotypes, slot)
     nursery.prepared = NONE
+    return loss_of(evaluator)
+
+
+@kernel
+def _set_loss(nursery: Nursery, slot: int, loss: float) -> None:
+    """With the clone's cost, and its score on the expected loss."""
+    clones, shape = nursery.clones, nursery.mutator.trial
+    clones.loss[slot], clones.estimate[slot], clones.cost[slot] = loss, 0.0, 0.0
+    if nursery.costs.of_edge != 0.0 or nursery.costs.of_layer != 0.0:
+        trace(shape, clones.genotypes, slot)
+        clones.cost[slot] = cost_of(nursery.costs, shape.edges, shape.longest_path)
+    clones.score[slot] = loss + clones.cost[slot]
 
 
 @kernel
 def examine(nursery: Nursery, slot: int) -> None:
-    """Work out a clone's loss and cost from its genotype, and its score on the expected loss."""
-    clones, shape = nursery.clones, nursery.brood.mutator.parent
-    _express(nursery, slot)
-    clones.loss[slot] = _bounded(expected_loss(nursery.brood.expectation))
-    clones.cost[slot] = nursery.edge_cost * shape.edges + nursery.depth_cost * shape.longest_path
-    clones.score[slot] = clones.loss[slot] + clones.cost[slot]
+    """Work out a clone's loss from its genotype, unless that waits for `estimate_losses`."""
+    _set_loss(nursery, slot, 0.0 if nursery.estimates else _loss(nursery, nursery.expected, slot))
 
 
 @kernel
@@ -89,10 +111,31 @@ def score_on_sample(nursery: Nursery, first: int) -> None:
     """Where selection sees a sample, score the listed clones on it from position `first`."""
     clones = nursery.clones
     living = living_of(clones, nursery.member)
-    for position in range(first, nursery.listed if nursery.shared.sample.size else 0):
+    for position in range(first, nursery.listed if nursery.is_sampled else 0):
         slot = living[position]
-        _express(nursery, slot)
-        clones.score[slot] = _bounded(sample_loss(nursery.shared)) + clones.cost[slot]
+        clones.score[slot] = _loss(nursery, nursery.seen, slot) + clones.cost[slot]
+
+
+@kernel
+def estimate_losses(nursery: Nursery) -> None:
+    """Score the settled clones on the next generation's sample, which selection has yet to see.
+
+    The commonest clone gets the expected loss's own estimate, and the others differ from it as on that sample.
+    """
+    clones, member = nursery.clones, nursery.member
+    nursery.stream.generation, nursery.listed = nursery.generation + 1, clones.alive[member]
+    renew(nursery.seen, member)
+    score_on_sample(nursery, 0)
+    living, commonest = living_of(clones, member), find_commonest(clones, member)
+    if clones.estimate[commonest] == 0.0:
+        clones.estimate[commonest] = _loss(nursery, nursery.expected, commonest)
+    known, seen = clones.estimate[commonest], clones.score[commonest] - clones.cost[commonest]
+    for position in range(nursery.listed):
+        slot = living[position]
+        loss = known + (clones.score[slot] - clones.cost[slot] - seen)
+        clones.loss[slot] = loss if nursery.may_be_negative else max(loss, 0.0)
+        if clones.born[slot] == nursery.generation:
+            clones.birth_loss[slot] = clones.loss[slot]
 
 
 @inline_kernel
@@ -103,7 +146,7 @@ def weigh(nursery: Nursery, slot: int) -> None:
 
 @inline_kernel
 def births_before_mutant(nursery: Nursery) -> int:
-    return int(min(-math.log(uniform(nursery.brood.stream)) / nursery.mutation_hazard, 2.0**60))
+    return int(min(-math.log(uniform(nursery.stream)) / nursery.mutation_hazard, 2.0**60))
 
 
 @kernel
@@ -137,56 +180,72 @@ def _place_of(nursery: Nursery, slot: int) -> int:
 
 
 @kernel
+def _draw_move(nursery: Nursery, parent: int) -> int:
+    """Draw `nursery.move` for the clone in a slot. Returns ALIVE, LETHAL or IDENTICAL."""
+    mutator, stream, move = nursery.mutator, nursery.stream, nursery.move
+    if nursery.prepared != parent:
+        trace(mutator.parent, nursery.clones.genotypes, parent)
+        list_sites(mutator, stream)
+        if nursery.expected.change_of_loss:
+            prepare(nursery.expected)
+        nursery.prepared = parent
+    if mutator.breed:
+        uniform(stream)  # the plug-in's generator follows the stream's position
+        set_move(move, 0, 0, 0.0)
+        if not breed(mutator) > 0.0:
+            return LETHAL
+        if mutator.litter.capacity > nursery.clones.genotypes.capacity:
+            nursery.shortage = NEEDS_EDGES
+        return LETHAL if nursery.shortage else ALIVE
+    site = draw_site(mutator, stream)
+    if mutator.operator[site] == IDENTICAL:
+        return IDENTICAL
+    set_range(mutator, site)
+    is_in_range = finish_move(mutator, site, draw_step(mutator, site, stream), stream, move)
+    return ALIVE if is_in_range and not is_lethal(mutator, move) else LETHAL
+
+
+@kernel
+def _examine_mutant(nursery: Nursery, parent: int, slot: int) -> None:
+    expected, loss, change = nursery.expected, math.nan, 0.0
+    if expected.change_of_loss:
+        screen_site(expected, nursery.move.site)
+        change = change_of_loss(expected, nursery.move, math.inf)
+        loss = expected.parent_loss + change
+    if _CANCELLED * expected.parent_loss <= loss < LARGEST_LOSS:
+        _set_loss(nursery, slot, loss if change != 0.0 else nursery.clones.loss[parent])  # a neutral one ties exactly
+    else:
+        examine(nursery, slot)
+
+
+@kernel
 def bear_mutant(nursery: Nursery, position: int) -> int:
     """Mutate a copy of the clone at `position`. Return the position of the mutant's clone, or LETHAL.
 
     A new clone is listed with a count of 0. The caller must look out for a `shortage`.
     """
-    clones, brood, member = nursery.clones, nursery.brood, nursery.member
-    mutator, living = brood.mutator, living_of(clones, member)
+    clones, mutator = nursery.clones, nursery.mutator
+    living = living_of(clones, nursery.member)
     parent = living[position]
-    if clones.genotypes.size[parent] == clones.genotypes.capacity:
+    if largest_mutant(mutator, clones.genotypes.size[parent]) > clones.genotypes.capacity:
         nursery.shortage = NEEDS_EDGES
     elif nursery.listed == clones.width:
         nursery.shortage = NEEDS_WIDTH
     elif clones.vacancies == 0:
         nursery.shortage = NEEDS_SLOTS
-    if nursery.shortage:
-        return LETHAL
-    if nursery.prepared != parent:
-        _express(nursery, parent)
-        begin_brood(brood)
-        nursery.prepared = parent
-
-    site = draw_site(mutator, brood.stream)
-    if mutator.operator[site] == IDENTICAL:
-        return position
-    step = draw_step(mutator, site, brood.stream)
-    candidate = draw_candidate(mutator, site, brood.stream) if mutator.operator[site] == ADD else NONE
-    if is_out_of_range(mutator, site, step) or is_lethal(mutator, site, candidate):
-        return LETHAL
+    fate = LETHAL if nursery.shortage else _draw_move(nursery, parent)
+    if fate != ALIVE:
+        return position if fate == IDENTICAL else LETHAL
     slot = clones.vacant[clones.vacancies - 1]
-    mutation = make_mutant(mutator, site, candidate, step, nursery.next_gene, clones.genotypes, slot)
+    mutation = make_mutant(mutator, nursery.move, mutator.next_gene, clones.genotypes, slot)
     place = _place_of(nursery, slot) if nursery.can_recur else nursery.listed
     if place < nursery.listed:
         return place
 
     clones.vacancies -= 1
-    nursery.next_gene += mutation == SPLIT
+    mutator.next_gene = max(mutator.next_gene, gene_after(clones.genotypes, slot))
     clones.parent[slot], clones.mutation[slot] = parent, mutation
-    if not brood.is_scored[site]:
-        score_site(brood, site)
-    change = change_of_loss(brood, site, candidate, step, math.inf)
-    loss = brood.parent_loss + change
-    if _CANCELLED * brood.parent_loss <= loss < LARGEST_LOSS:
-        clones.loss[slot] = loss if change != 0.0 else clones.loss[parent]  # so that a neutral mutant ties exactly
-        clones.cost[slot] = nursery.edge_cost * clones.genotypes.size[slot]
-        if nursery.depth_cost != 0.0:
-            trace(brood.trial_topology, clones.genotypes, slot)
-            clones.cost[slot] += nursery.depth_cost * brood.trial_topology.longest_path
-        clones.score[slot] = clones.loss[slot] + clones.cost[slot]
-    else:
-        examine(nursery, slot)
+    _examine_mutant(nursery, parent, slot)
     living[nursery.listed], nursery.urn.drawn[nursery.listed] = slot, 0
     nursery.listed += 1
     return nursery.listed - 1

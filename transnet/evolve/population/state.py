@@ -27,7 +27,7 @@ _COLUMNS = (
 _COUNT, _PARENT, _IDENTITY, _MUTATION = range(4)
 _SCALARS = ("alive", "shown", "next_identity", "anchor", "root", "commonest")
 _ALIVE, _ROOT = _SCALARS.index("alive"), _SCALARS.index("root")
-_PER_SLOT = (*_COLUMNS, "fingerprint", "owner")
+_PER_SLOT = (*_COLUMNS, "estimate", "fingerprint", "owner")
 _SCRATCH_WORDS = 16  # for each clone, in the lists of the living and in the nursery
 
 

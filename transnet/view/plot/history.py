@@ -42,7 +42,7 @@ def plot_weights(run: RunData, replicate: int, ax: Axes | None = None) -> Figure
     weights: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(len(generations)))
     ideal: dict[tuple[str, str], Floats] = defaultdict(lambda: np.full(len(generations), np.nan))
     for step, organism in enumerate(record.organisms(replicate, generations)):
-        for gene, response in zip(names.outputs, responses(organism, len(names.outputs)), strict=True):
+        for gene, response in zip(names.outputs, responses(organism, names), strict=True):
             for factor, weight in response.items():
                 weights[names.column(factor), gene][step] = weight
         for gene, true in run.target(replicate, generations[step]).items():

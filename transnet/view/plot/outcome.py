@@ -59,7 +59,7 @@ def predictions(run: RunData, replicate: int) -> dict[str, tuple[Floats, Floats]
     record, names = run.record, run.record.names
     world = record.world(replicate)
     environment, found = record.environment(world.environment), {}
-    evolved = responses(record.final_organism(replicate), len(names.outputs))
+    evolved = responses(record.final_organism(replicate), names)
     for output, column in record.target(replicate, world.target)[:, :2].astype(np.int64).tolist():
         if column >= names.factor_count and environment.table is not None:
             factors, weights = np.array(list(evolved[output]), np.int64), np.array(list(evolved[output].values()))

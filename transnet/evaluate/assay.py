@@ -1,0 +1,105 @@
+"""Losses and levels of given organisms, for analysis. They come from the evaluators that evolution uses."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from transnet.compiled.calls import entry_point
+from transnet.compiled.struct import Floats, Ints
+from transnet.evaluate.forward.conditions import PARENT_LEVELS, Conditions, gene_at
+from transnet.evaluate.forward.evaluator import ForwardPass
+from transnet.evaluate.interface import WHOLE_ORGANISMS, Evaluator, loss_of, renew
+from transnet.evaluate.workbench import Workbench
+from transnet.model.environment import Environment
+from transnet.model.genotype import Edges, Genotypes, as_edges, pack
+from transnet.model.setting import Setting
+from transnet.model.topology import trace
+
+
+@entry_point
+def _loss(evaluator: Evaluator, member: int, organisms: Genotypes, row: int) -> float:
+    trace(evaluator.mutator.parent, organisms, row)
+    renew(evaluator, member)
+    return loss_of(evaluator)
+
+
+class Assay:
+    """Scores organisms of up to `capacity` rows in one world: by their expected loss."""
+
+    def __init__(self, setting: Setting, capacity: int, trial_draws: int | None = None) -> None:
+        """With `trial_draws`, on a fixed sample of that size, and with every plug-in's answer checked."""
+        self.bench = Workbench(setting, capacity)
+        if trial_draws is None:
+            self.evaluator = self.bench.expected
+        else:
+            self.evaluator = self.bench.on_fixed_sample(trial_draws, is_trial=True)
+        self.evaluator.bind(*WHOLE_ORGANISMS)
+
+    def losses(self, organisms: Sequence[Edges], member: int = 0) -> Floats:
+        packed = pack(organisms)
+        losses = np.array([_loss(self.evaluator, member, packed, row) for row in range(len(organisms))])
+        self.bench.check()
+        return losses
+
+    def knockout_losses(self, organism: Edges, cuts: Iterable[Ints], member: int = 0) -> Floats:
+        """The loss with the weights of each of `cuts`, a list of positions of edges, at 0."""
+        packed, losses = pack([organism]), []
+        for cut in cuts:
+            packed.weight[cut] = 0.0
+            losses.append(_loss(self.evaluator, member, packed, 0))
+            packed.weight[cut] = organism[cut, 2]
+        self.bench.check()
+        return np.array(losses)
+
+    @property
+    def conditions(self) -> Conditions:
+        assert isinstance(self.evaluator, ForwardPass)
+        return self.evaluator.conditions
+
+    def column(self, start: int) -> Floats:
+        """A column of a trial, after a loss: its scored rows."""
+        conditions = self.conditions
+        return conditions.values[start + conditions.scored_rows[: conditions.scored]].astype(np.float64)
+
+
+def ideal_moments(setting: Setting) -> tuple[Floats, Floats]:
+    """The mean and the mean square of each output's ideal level. Raises if a formula gives no number."""
+    plugins = {name: each for name, each in (setting.scenario.plugins or {}).items() if name == "environment"}
+    assay = Assay(replace(setting, scenario=setting.scenario.model_copy(update={"plugins": plugins})), 1)
+    assay.losses([as_edges([])])
+    forward = assay.evaluator
+    assert isinstance(forward, ForwardPass)
+    if not forward.ideal.rows:  # too many factors to enumerate
+        forward = forward.estimate
+        assert isinstance(forward, ForwardPass)
+    conditions, outputs = forward.conditions, len(setting.names.outputs)
+    weights = conditions.values[conditions.weights :][: conditions.rows].astype(np.float64)
+    ideal = conditions.values[conditions.first_ideal :][: outputs * conditions.stride].reshape(outputs, -1)
+    ideal = ideal[:, : conditions.rows].astype(np.float64)
+    return ideal @ weights / weights.sum(), ideal**2 @ weights / weights.sum()
+
+
+def express_on(
+    setting: Setting, organism: Edges, levels: Floats, episodes: Ints | None = None
+) -> tuple[dict[int, Floats], Floats]:
+    """Each gene's level by its id, and the outputs' ideal levels, for `levels` (columns x conditions) as they are.
+
+    In time, `episodes` holds the conditions of each step and episode, and -1 after an episode's end.
+    """
+    scenario = setting.scenario.model_copy(update={"plugins": None})
+    if scenario.time:
+        scenario.time = scenario.time.model_copy(update={"settle": 0})
+    environment = Environment(setting.names.factor_count, 0.0, table=levels, episodes=episodes)
+    assay = Assay(replace(setting, scenario=scenario, environment=environment), len(organism), trial_draws=0)
+    assay.losses([organism])
+    conditions, shape = assay.conditions, assay.bench.mutator.parent
+    order = np.argsort(conditions.source.rows[conditions.scored_rows[: conditions.scored]])
+    genes = {
+        int(shape.gene_id[gene]): assay.column(gene_at(conditions, gene, PARENT_LEVELS))[order]
+        for gene in range(shape.genes)
+    }
+    ideal = [
+        assay.column(conditions.first_ideal + output * conditions.stride)[order] for output in range(shape.outputs)
+    ]
+    return genes, np.array(ideal)

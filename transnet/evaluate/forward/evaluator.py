@@ -1,0 +1,267 @@
+"""The evaluator that works out every level. Most mutants differ from their parent only downstream of one gene."""
+
+import math
+
+from transnet.compiled.calls import entry_point, method
+from transnet.compiled.jit import inline_kernel, kernel
+from transnet.compiled.struct import Floats, Ints, Struct, tail
+from transnet.evaluate.columns import restart_source
+from transnet.evaluate.forward.circuit import (
+    Circuit,
+    express_gene,
+    gate_of,
+    is_laid_out,
+    lay_out,
+    plan,
+    run,
+    take_weights,
+)
+from transnet.evaluate.forward.conditions import (
+    ENUMERATED,
+    FRESH,
+    MUTANT_LEVELS,
+    PARENT_INPUTS,
+    PARENT_LEVELS,
+    Conditions,
+    column_at,
+    enumerate_bits,
+    gather,
+    gene_at,
+    ideal_at,
+    make_room,
+    release_slots,
+    supply,
+    weigh_rows,
+)
+from transnet.evaluate.forward.ideal import Ideal, fill_ideal, repeat_ideal
+from transnet.evaluate.interface import LARGEST_LOSS, Evaluator
+from transnet.evaluate.interface import loss_of as loss_by
+from transnet.evaluate.interface import renew as renew_any
+from transnet.model.costs import added_cost, cost_of_move
+from transnet.model.gates import LINEAR, PRODUCT
+from transnet.model.mutants import try_out
+from transnet.model.mutation import ADD, DELETE, IDENTICAL, NONE, SCALE, Move, changes_a_weight, set_move
+from transnet.model.sites import origin_of
+from transnet.model.topology import FACTOR, fan_in
+
+_BLOCK = 256  # rows whose levels stay in the nearest cache; a mutant may be dropped after each such block
+_UNSEEN = -1  # the replicate whose sample stands for the whole environment
+
+
+class Scoring(Struct):
+    """What a loss or a fitness plug-in is given."""
+
+    measure: int  # 0 for the squared loss
+    reads_factors: int
+    draws: int
+    predicted: Floats  # outputs x draws
+    given: Floats  # likewise the ideal levels, or the factors' levels
+    is_faulty: int
+
+
+@method
+def measure(scoring: Scoring) -> float:
+    """The plug-in's mean loss; NaN if it failed."""
+    raise NotImplementedError
+
+
+class ForwardPass(Evaluator):
+    conditions: Conditions
+    ideal: Ideal
+    scoring: Scoring
+    estimate: Evaluator  # for an organism that reads too many factors to enumerate
+    member: int
+    parent: Circuit
+    mutant: Circuit
+    parent_slots: int
+    patched: int  # the gene for which `mutant` is planned, or NONE
+    has_inputs: Ints  # of each of the parent's genes
+    site_cost: Floats  # NaN where the mutant must be built
+    probe: Move
+
+
+@kernel
+def _hand_over(forward: ForwardPass) -> None:
+    conditions, scoring = forward.conditions, forward.scoring
+    scoring.draws = conditions.scored
+    for number in range(conditions.source.factors if scoring.reads_factors else forward.ideal.outputs):
+        start = column_at(conditions, number) if scoring.reads_factors else ideal_at(conditions, number)
+        gather(conditions, start, tail(scoring.given, number * scoring.draws))
+
+
+@entry_point
+def renew(forward: ForwardPass, member: int) -> None:
+    conditions, ideal, stream = forward.conditions, forward.ideal, forward.stream
+    forward.member, is_first = member, ideal.member == NONE
+    if not (is_first or conditions.kind == FRESH or (ideal.targets_differ and member != ideal.member)):
+        return
+    if conditions.kind == FRESH:
+        restart_source(conditions.source, stream.replicate, stream.generation)
+    else:
+        restart_source(conditions.source, _UNSEEN, 0)
+    if conditions.kind != ENUMERATED and (is_first or conditions.source.episodes):
+        weigh_rows(conditions)
+    release_slots(conditions, 0)
+    for factor in range(conditions.source.factors if conditions.reads_all else 0):
+        column_at(conditions, factor)
+    for cell in range(member * ideal.targets.capacity, member * ideal.targets.capacity + ideal.targets.size[member]):
+        column_at(conditions, ideal.targets.regulator[cell])
+    conditions.reserved, ideal.member, ideal.rows = conditions.used, member, 0
+    if conditions.supply:
+        supply(conditions)
+    if conditions.kind == ENUMERATED:
+        if conditions.used > conditions.most_bits:
+            return
+        enumerate_bits(conditions, conditions.used)
+    if conditions.supplies_ideal:
+        ideal.rows = conditions.rows
+    fill_ideal(ideal, conditions)
+    if forward.scoring.measure:
+        _hand_over(forward)
+
+
+@kernel
+def _loss(forward: ForwardPass, circuit: Circuit, bound: float) -> float:
+    """Of the outputs that the circuit plans. A plug-in is given them all."""
+    conditions, scoring = forward.conditions, forward.scoring
+    loss = run(circuit, conditions, _BLOCK, math.inf if scoring.measure else bound)
+    if scoring.measure:
+        for output in range(circuit.outputs):
+            gather(conditions, circuit.level[output], tail(scoring.predicted, output * scoring.draws))
+        loss = measure(scoring)
+        scoring.is_faulty |= not loss > -LARGEST_LOSS
+    return loss if abs(loss) < LARGEST_LOSS else LARGEST_LOSS
+
+
+@kernel
+def _lay_out_parent(forward: ForwardPass, spare_bits: int) -> bool:
+    """Returns False if there are too many factors to enumerate."""
+    conditions, shape, circuit = forward.conditions, forward.mutator.parent, forward.parent
+    if not is_laid_out(circuit, shape, conditions):
+        make_room(conditions, conditions.reserved, shape.edges + 1)
+        lay_out(circuit, shape, conditions, PARENT_LEVELS)
+        forward.parent_slots = conditions.used
+    take_weights(circuit, shape)
+    if conditions.kind == ENUMERATED:
+        if forward.parent_slots > conditions.most_bits:
+            return False
+        enumerate_bits(conditions, min(forward.parent_slots + spare_bits, conditions.most_bits))
+        repeat_ideal(forward.ideal, conditions)
+    return True
+
+
+@entry_point
+def loss_of(forward: ForwardPass) -> float:
+    if _lay_out_parent(forward, 0):
+        return _loss(forward, forward.parent, math.inf)
+    renew_any(forward.estimate, forward.member)
+    return loss_by(forward.estimate)
+
+
+@entry_point
+def prepare(forward: ForwardPass) -> None:
+    _lay_out_parent(forward, 1)  # the spare bit stands for whichever factor a mutant gains
+    forward.parent_loss, forward.patched = _loss(forward, forward.parent, math.inf), NONE
+    for gene in range(forward.mutator.parent.genes):
+        forward.has_inputs[gene] = False
+
+
+@entry_point
+def screen_site(forward: ForwardPass, site: int) -> None:
+    mutator = forward.mutator
+    shape, operator, gene = mutator.parent, mutator.operator[site], mutator.gene[site]
+    is_kept = operator == DELETE and (gene < shape.outputs or fan_in(shape, gene) > 1)
+    only_shifts_input = is_kept or operator == ADD or operator == SCALE or changes_a_weight(operator)
+    forward.site_cost[site] = math.nan
+    if only_shifts_input and gate_of(forward.parent, gene) != PRODUCT and not shape.has_feedback:
+        set_move(forward.probe, site, 0, 0.0)  # any factor costs the same
+        forward.site_cost[site] = cost_of_move(forward.costs, mutator, forward.probe)
+    forward.lowest_step[site], forward.highest_step[site] = -math.inf, math.inf
+
+
+@kernel
+def _plan_downstream(forward: ForwardPass, patched: int) -> None:
+    """Plan a gene, on the spare rows, and the genes that its level reaches. The others keep the parent's levels."""
+    conditions, shape, parent, mutant = forward.conditions, forward.mutator.parent, forward.parent, forward.mutant
+    forward.patched, mutant.planned, mutant.wiring = patched, 0, NONE
+    plan(mutant, patched, shape.rows, shape.rows)
+    mutant.level[patched] = gene_at(conditions, patched, MUTANT_LEVELS)
+    for position in range(shape.genes if patched >= shape.outputs or forward.scoring.measure else 0):
+        gene, is_reached = shape.order[position], False
+        for row in range(shape.first_row[gene], shape.first_row[gene + 1]):
+            source = parent.source[row] if shape.origin[row] < 0 else mutant.level[shape.origin[row]]
+            mutant.source[row], mutant.weight[row] = source, parent.weight[row]
+            is_reached |= source != parent.source[row]
+        if is_reached:
+            plan(mutant, gene, shape.first_row[gene], shape.first_row[gene + 1])
+        if gene != patched:
+            mutant.level[gene] = gene_at(conditions, gene, MUTANT_LEVELS) if is_reached else parent.level[gene]
+    if not forward.has_inputs[patched]:
+        rows, inputs = (
+            (shape.first_row[patched], shape.first_row[patched + 1]),
+            gene_at(conditions, patched, PARENT_INPUTS),
+        )
+        express_gene(parent, rows, LINEAR, conditions.values, inputs, (0, conditions.rows), 0)
+        forward.has_inputs[patched] = True
+
+
+@inline_kernel
+def _add_term(mutant: Circuit, source: int, weight: float) -> None:
+    row = mutant.end_row[0]
+    mutant.source[row], mutant.weight[row], mutant.end_row[0] = source, weight, row + 1
+
+
+@inline_kernel
+def _patch(forward: ForwardPass, move: Move) -> None:
+    """The mutated gene reads its input in the parent, and at most two terms more."""
+    conditions, mutator, parent, mutant = forward.conditions, forward.mutator, forward.parent, forward.mutant
+    operator, gene, edge = mutator.operator[move.site], mutator.gene[move.site], mutator.edge[move.site]
+    if forward.patched != gene:
+        _plan_downstream(forward, gene)
+    mutant.end_row[0] = mutant.first_row[0]
+    _add_term(mutant, gene_at(conditions, gene, PARENT_INPUTS), 1.0 + move.step if operator == SCALE else 1.0)
+    if edge != NONE:
+        _add_term(mutant, parent.source[edge], move.step if changes_a_weight(operator) else -parent.weight[edge])
+    if operator == ADD:
+        origin = origin_of(mutator, move.candidate)
+        _add_term(
+            mutant, column_at(conditions, move.candidate) if origin == FACTOR else parent.level[origin], move.step
+        )
+
+
+@entry_point
+def change_of_loss(forward: ForwardPass, move: Move, horizon: float) -> float:
+    conditions, mutator, mutant = forward.conditions, forward.mutator, forward.mutant
+    cost, replaced = forward.site_cost[move.site], forward.parent_loss
+    if mutator.operator[move.site] == IDENTICAL:
+        return 0.0
+    make_room(conditions, forward.parent_slots, 1)
+    if math.isnan(cost):
+        if not try_out(mutator, move):
+            return math.inf
+        cost = added_cost(forward.costs, mutator.parent, mutator.trial)
+        if not is_laid_out(mutant, mutator.trial, conditions):
+            lay_out(mutant, mutator.trial, conditions, MUTANT_LEVELS)
+        take_weights(mutant, mutator.trial)
+        forward.patched = NONE
+    else:
+        if move.candidate >= mutator.factors:
+            cost = cost_of_move(forward.costs, mutator, move)
+        if cost == math.inf:
+            return cost
+        _patch(forward, move)
+        if mutant.outputs > 1 and not forward.scoring.measure:
+            replaced = 0.0
+            for turn in range(mutant.planned):
+                if mutant.gene[turn] < mutant.outputs:
+                    replaced += forward.parent.error[mutant.gene[turn]]
+    return _loss(forward, mutant, replaced + horizon - cost) - replaced + cost
+
+
+ForwardPass._methods = {
+    "renew": renew,
+    "loss_of": loss_of,
+    "prepare": prepare,
+    "screen_site": screen_site,
+    "change_of_loss": change_of_loss,
+}

@@ -1,0 +1,208 @@
+"""The ideal levels of the outputs: weighted sums of columns, and formulas."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from transnet.compiled.jit import kernel
+from transnet.compiled.lanes import (
+    LANES,
+    Lanes,
+    exponential,
+    if_above,
+    if_equal,
+    load,
+    logarithm,
+    magnitude,
+    multiply_add,
+    power,
+    store,
+    total,
+)
+from transnet.compiled.struct import Floats, Ints, Singles, Struct
+from transnet.errors import TransnetError
+from transnet.evaluate.forward.conditions import Conditions, column_at, ideal_at
+from transnet.model.gates import LARGEST_LEVEL, tanh
+from transnet.model.genotype import Edges, Genotypes, pack
+from transnet.model.names import Names
+from transnet.scenario.formula import OPERATIONS, parse
+from transnet.wording import listed
+
+_NUMBER, _FACTOR, _IDEAL, _NEGATE, _NOT, _TANH, _EXP, _LOG, _ABS = range(9)
+_ADD, _SUBTRACT, _MULTIPLY, _DIVIDE, _POWER, _ABOVE, _BELOW, _AT_LEAST, _AT_MOST, _EQUAL, _UNEQUAL = range(9, 20)
+_AND, _XOR, _OR, _MIN, _MAX, _STORE = range(20, len(OPERATIONS) + 1)
+
+
+class Ideal(Struct):
+    targets: Genotypes  # a row for each member; a formula's factors have a weight of NaN
+    targets_differ: int
+    outputs: int
+    member: int  # whose ideal levels the conditions hold
+    rows: int  # how many of them
+    # The formulas, one after another. Each ends by storing its output's level.
+    steps: int
+    operation: Ints
+    operand: Ints  # a column or an output
+    lag: Ints
+    number: Floats
+    stack: Singles
+    # The first condition for which a formula gave no number.
+    faulty_output: int  # plus 1
+    faulty_levels: Floats  # for each step of the formulas
+
+
+def new_ideal(targets: list[Edges], formulas: Mapping[int, str], names: Names) -> Ideal:
+    program: list[tuple[float, ...]] = []
+    for output, text in formulas.items():
+        for step in parse(text).steps:
+            operand = names.find_factor(step.name) if step.operation == "factor" else output
+            program.append((OPERATIONS.index(step.operation), operand or 0, step.lag, step.number))
+        program.append((_STORE, output, 0, 0.0))
+    operation, operand, lag, number = np.array(program).reshape(-1, 4).T
+    return Ideal(
+        targets=pack(targets),
+        targets_differ=any(target is not targets[0] for target in targets),
+        outputs=len(names.outputs),
+        member=-1,
+        steps=len(program),
+        operation=operation,
+        operand=operand,
+        lag=lag,
+        number=number,
+        stack=LANES * len(program),
+        faulty_levels=len(program),
+    )
+
+
+def check_formulas(ideal: Ideal, names: Names) -> None:
+    """Raise if a formula has given NaN or an infinity."""
+    if not ideal.faulty_output:
+        return
+    (ends,) = np.nonzero(ideal.operation == _STORE)
+    end = ends[ideal.operand[ends] == ideal.faulty_output - 1][0]
+    levels = {
+        names.column(ideal.operand[step]) + (f"[-{ideal.lag[step]}]" if ideal.lag[step] else ""): level
+        for step, level in enumerate(ideal.faulty_levels[:end])
+        if ideal.operation[step] == _FACTOR and step > ends[ends < end].max(initial=-1)
+    }
+    raise TransnetError(
+        f"The formula of {names.outputs[ideal.faulty_output - 1]!r} gives NaN, an infinity or over "
+        f"{LARGEST_LEVEL:g} for {listed((f'{name} = {level:.4g}' for name, level in levels.items()), 20)}. "
+        "Levels can be negative or 0: guard a logarithm, a division or a fractional power, as in log(abs(x) + 0.1)."
+    )
+
+
+@kernel
+def _unary(operation: int, a: Lanes) -> Lanes:
+    if operation == _NOT:
+        return if_above(a, 0.0, -1.0, 1.0)
+    if operation == _NEGATE:
+        return 0.0 - a
+    if operation == _TANH:
+        return tanh(a) + (a - a)  # so that NaN stays NaN
+    if operation == _EXP:
+        return exponential(a)
+    return logarithm(a) if operation == _LOG else magnitude(a)
+
+
+@kernel
+def _binary(operation: int, a: Lanes, b: Lanes) -> Lanes:
+    if operation >= _MIN:
+        return if_above(a, b, b, a) if operation == _MIN else if_above(b, a, b, a)
+    if operation >= _AND:
+        truth = if_above(b, 0.0, 1.0, -1.0)
+        if operation == _XOR:
+            return if_above(a, 0.0, 0.0 - truth, truth)
+        return if_above(a, 0.0, truth, -1.0) if operation == _AND else if_above(a, 0.0, 1.0, truth)
+    if operation >= _ABOVE:
+        holds = -1.0 if _AT_LEAST <= operation <= _AT_MOST or operation == _UNEQUAL else 1.0
+        if operation >= _EQUAL:
+            return if_equal(a, b, holds, -holds)
+        return (
+            if_above(a, b, holds, -holds)
+            if operation == _ABOVE or operation == _AT_MOST
+            else if_above(b, a, holds, -holds)
+        )
+    if operation <= _SUBTRACT:
+        return a + b if operation == _ADD else a - b
+    if operation == _POWER:
+        return power(a, b)
+    return a * b if operation == _MULTIPLY else a / b
+
+
+@kernel
+def _earlier(conditions: Conditions, row: int, lag: int) -> int:
+    """The row so many steps before, or that of the first step."""
+    earlier = row - lag * conditions.step_rows
+    return earlier if earlier >= 0 else row % conditions.step_rows
+
+
+@kernel
+def _note_fault(ideal: Ideal, conditions: Conditions, output: int, start: int) -> None:
+    values = conditions.values
+    for row in range(start, start + LANES):
+        level = values[ideal_at(conditions, output) + row]
+        if not abs(level) < LARGEST_LEVEL:
+            values[ideal_at(conditions, output) + row] = 0.0
+            if values[conditions.weights + row] > 0.0 and not ideal.faulty_output:
+                ideal.faulty_output = output + 1
+                for step in range(ideal.steps):
+                    if ideal.operation[step] == _FACTOR:
+                        at = column_at(conditions, ideal.operand[step]) + _earlier(conditions, row, ideal.lag[step])
+                        ideal.faulty_levels[step] = values[at]
+
+
+@kernel
+def _run_formulas(ideal: Ideal, conditions: Conditions, row: int) -> None:
+    values, stack, top = conditions.values, ideal.stack, -LANES
+    for step in range(ideal.steps):
+        operation, operand, lag = ideal.operation[step], ideal.operand[step], ideal.lag[step]
+        if operation == _STORE:
+            store(values, ideal_at(conditions, operand) + row, load(stack, 0))
+            if total(if_above(LARGEST_LEVEL, magnitude(load(stack, 0)), 0.0, 1.0)) > 0.0:
+                _note_fault(ideal, conditions, operand, row)
+            top = -LANES
+        elif operation >= _ADD:
+            top -= LANES
+            store(stack, top, _binary(operation, load(stack, top), load(stack, top + LANES)))
+        elif operation >= _NEGATE:
+            store(stack, top, _unary(operation, load(stack, top)))
+        else:
+            top += LANES
+            if operation == _FACTOR:
+                store(stack, top, load(values, column_at(conditions, operand) + _earlier(conditions, row, lag)))
+            elif operation == _IDEAL and row >= lag * conditions.step_rows:
+                store(stack, top, load(values, ideal_at(conditions, operand) + row - lag * conditions.step_rows))
+            else:
+                store(stack, top, ideal.number[step] if operation == _NUMBER else -1.0)
+
+
+@kernel
+def fill_ideal(ideal: Ideal, conditions: Conditions) -> None:
+    """Work out the ideal levels of the rows that lack them."""
+    targets, values = ideal.targets, conditions.values
+    first = ideal.member * targets.capacity
+    for row in range(ideal.rows, conditions.rows, LANES):
+        for output in range(ideal.outputs):
+            store(values, ideal_at(conditions, output) + row, 0.0)
+        for cell in range(first, first + targets.size[ideal.member]):
+            if not math.isnan(targets.weight[cell]):
+                at, levels = (
+                    ideal_at(conditions, targets.gene[cell]) + row,
+                    column_at(conditions, targets.regulator[cell]),
+                )
+                store(values, at, multiply_add(load(values, levels + row), targets.weight[cell], load(values, at)))
+        _run_formulas(ideal, conditions, row)
+    ideal.rows = conditions.rows
+
+
+@kernel
+def repeat_ideal(ideal: Ideal, conditions: Conditions) -> None:
+    """For enumerated conditions with further bits, which the target does not read."""
+    while ideal.rows < conditions.rows:
+        for output in range(ideal.outputs):
+            start = ideal_at(conditions, output)
+            for at in range(start, start + ideal.rows, LANES):
+                store(conditions.values, at + ideal.rows, load(conditions.values, at))
+        ideal.rows *= 2

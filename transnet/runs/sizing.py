@@ -1,0 +1,106 @@
+"""The sizes of a scenario's problem. Those of formulas and plug-ins are measured, which also tries them out."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from transnet.errors import TransnetError
+from transnet.evaluate.assay import Assay, ideal_moments
+from transnet.evaluate.plugins import columns_of
+from transnet.model.environment import Environment
+from transnet.model.founder import Founder
+from transnet.model.genotype import BASAL, as_edges
+from transnet.model.names import Names
+from transnet.model.setting import Setting
+from transnet.model.target import Target
+from transnet.scenario.exactness import estimate_size
+from transnet.scenario.plugins import replaces_loss
+from transnet.scenario.problem import Problem
+from transnet.scenario.schema import NetworkSection, Scenario
+
+_PILOT_SIZE = 10_000
+_SHARE_OF_VARIANCE = 5  # so that a constant level never passes for a solution, however rarely a formula is true
+_CONSTANT_LEVELS = np.linspace(-1, 1, 9)
+
+
+def size_up(
+    scenario: Scenario, environments: list[Environment], targets: list[Target], names: Names, founder: Founder
+) -> Problem:
+    # Pilots score organisms of their own, and must not depend on the run's seed.
+    pilot = scenario.model_copy(update={"seed": 0, "network": NetworkSection(max_fan_in=1, max_depth=1, basal=True)})
+
+    def setting(target: Target, environment: Environment) -> Setting:
+        return Setting(pilot, names, environment, [target.draw(0, 0, names.factor_count)], target.formulas)
+
+    # For each target in each environment, a row of sizes for each part.
+    cases = np.array([_sizes(target, setting, environment) for target in targets for environment in environments])
+    sparsity, edges, low, high, variance = np.moveaxis(cases, 2, 0)
+    if not variance.sum(axis=1).min() > 1e-12 * low.min() ** 2 + 1e-100:
+        raise TransnetError("The target hardly varies: its weights are too small, or its factors cancel each other.")
+    problem = Problem(
+        factors=names.factor_count,
+        outputs=len(names.outputs),
+        sparsity=int(sparsity.max()),
+        true_edges=int(edges.sum(axis=1).max()),
+        min_weight=float(low.min()),
+        max_weight=float(high.max()),
+        variance=float(variance.sum(axis=1).min()),
+        smoothness=min(environment.smoothness for environment in environments),
+        is_table=any(environment.table is not None for environment in environments),
+        is_measured=bool(names.measured),
+        founder_fan_in=founder.extremes[0],
+        founder_depth=founder.extremes[1],
+        founder_weight=founder.extremes[2],
+        founder_genes=founder.extremes[3],
+    )
+    return _with_plugins(problem, setting(targets[0], environments[0])) if replaces_loss(scenario.plugins) else problem
+
+
+def _sizes(target: Target, setting: Callable[..., Setting], environment: Environment) -> list[tuple[float, ...]]:
+    sizes: list[tuple[float, ...]] = [part.sizes(environment) for part in target.parts]
+    if target.formulas:
+        means, squares = ideal_moments(setting(target, environment))
+        for position, part in enumerate(target.parts):
+            if part.section.formula:
+                mean, square = means[part.output], squares[part.output]
+                if square - mean**2 <= 1e-6 * square:
+                    raise TransnetError(
+                        f"The formula {part.section.formula!r} is {mean:.4g} in all the conditions tried, or nearly "
+                        "all, so there is nothing to evolve. In logic, a level is true above 0."
+                    )
+                scale = max(1.0, float(np.sqrt(square))) if environment.chance_on else float(np.sqrt(square))
+                sizes[position] = (
+                    *sizes[position][:2],
+                    scale,
+                    scale,
+                    min(square, _SHARE_OF_VARIANCE * (square - mean**2)),
+                )
+    return sizes
+
+
+def _with_plugins(problem: Problem, setting: Setting) -> Problem:
+    plugins, draws = setting.scenario.plugins or {}, estimate_size(setting.scenario, problem.factors)
+    assay = Assay(setting, problem.outputs, trial_draws=min(_PILOT_SIZE, draws))
+    (variance,) = assay.losses([as_edges([])])
+    if "fitness" in plugins:
+        # What there is to gain, or else to lose, by a constant level of every output.
+        constants = [as_edges([(gene, BASAL, level) for gene in range(problem.outputs)]) for level in _CONSTANT_LEVELS]
+        losses = assay.losses(constants)
+        variance = (variance - losses.min()) or (np.ptp(losses) / len(losses)) or 1.0
+    elif not variance > 0:
+        raise TransnetError(
+            f"With these plug-ins a network with no edges has the loss {variance:g}. "
+            "A loss should be positive, and fall as a network improves."
+        )
+    if "target" in plugins:
+        conditions = assay.conditions
+        ideal = columns_of(conditions, conditions.first_ideal, problem.outputs).astype(float)
+        power = np.mean(columns_of(conditions, conditions.first_slot, problem.factors).astype(float) ** 2)
+        if not power:
+            raise TransnetError("With these plug-ins every factor is always 0.")
+        scale = float(np.sqrt(np.max(np.mean(ideal**2, axis=0)) / power))
+        problem = replace(problem, min_weight=scale, max_weight=scale)
+    if plugins.keys() & {"target", "fitness"}:
+        problem = replace(problem, true_edges=problem.sparsity * problem.outputs)
+    return replace(problem, variance=float(variance))

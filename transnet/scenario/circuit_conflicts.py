@@ -1,0 +1,43 @@
+"""Keys of gates, formulas and time that are valid alone but not together."""
+
+from collections.abc import Iterator
+
+from transnet.errors import TransnetError
+from transnet.scenario.exactness import has_closed_form
+from transnet.scenario.formula import parse
+from transnet.scenario.genes import Genes
+from transnet.scenario.schema import Scenario
+
+
+def circuit_conflicts(scenario: Scenario) -> Iterator[str]:
+    time, genes = scenario.time, Genes.of(scenario)
+    for text in (target.formula for targets in scenario.all_targets() for target in targets if target.formula):
+        yield from _formula_conflicts(text, scenario)
+    if genes.feedback and not time:
+        yield "network.feedback needs a [time] section: a loop has no level until its genes take time."
+    if scenario.network.basal and genes.gate == genes.output_gate == "product":
+        yield "Product genes have no basal level. Remove network.basal."
+    if scenario.constants == "theorem" and not scenario.plugins and not has_closed_form(scenario):
+        yield 'constants = "theorem" is for linear genes and targets, without basal levels or time.'
+    if time and time.steps and (time.settle or 0) >= time.steps:
+        yield f"time.settle ({time.settle}) leaves none of the {time.steps} time.steps to be scored."
+    is_course = [bool(environment.time) for environment in scenario.all_environments()]
+    if any(is_course) and not all(is_course):
+        yield "Where the environment is a time course, every change of it must be one too."
+    for key in ("steps", "persistence") if time and any(is_course) else ():
+        if getattr(time, key) is not None:
+            yield f"The table is a time course, which gives its own episodes. Remove time.{key}."
+
+
+def _formula_conflicts(text: str, scenario: Scenario) -> Iterator[str]:
+    try:
+        formula = parse(text)
+    except TransnetError as error:
+        yield str(error)
+        return
+    if not formula.factors:
+        yield f"target.formula is {text!r}, which names no factor, so there is nothing to evolve."
+    if formula.longest_lag and not scenario.time:
+        yield "target.formula looks back in time, as in X[-1], so the scenario needs a [time] section."
+    elif scenario.time and scenario.time.steps and formula.longest_lag >= scenario.time.steps:
+        yield f"target.formula looks {formula.longest_lag} steps back, but time.steps is only {scenario.time.steps}."
