@@ -1,44 +1,21 @@
 """Runs every Python block and `transnet` command of the manual, a page at a time, in an empty folder."""
 
 import re
-import shlex
-import sys
 from pathlib import Path
 
 import pytest
+from manual import run_examples
 
-from transnet.cli import main
 from transnet.scenario.schema import SECTIONS, Scenario
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n+)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-
-
-def commands(block):
-    for line in block.replace("\\\n", " ").splitlines():
-        for command in line.split("&&"):
-            if (words := shlex.split(command, comments=True))[:1] == ["transnet"]:
-                yield words
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "__main__"}
-    for file, language, block in BLOCK.findall(page.read_text("utf-8")):
-        if language == "toml" and (named := re.match(r"# (\S+\.toml)\n", block)):
-            file = named[1]
-        if file:
-            Path(file).write_text(block, "utf-8")
-        elif language == "python":
-            exec(compile(block, page.name, "exec"), namespace)
-        elif language == "sh":
-            for words in commands(block):
-                monkeypatch.setattr(sys, "argv", words)
-                with pytest.raises(SystemExit) as ended:
-                    main()
-                assert not ended.value.code, words
+    run_examples(page.read_text("utf-8"), page.name, monkeypatch)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,5 +1,6 @@
 """Folders of format 1, which every later version must open. Never write them anew: add a folder for a new format."""
 
+import shutil
 from pathlib import Path
 
 import networkx as nx
@@ -8,11 +9,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import transnet
+from transnet.analysis.population import genealogy
 
 FOLDERS = Path(__file__).parent / "format_1"
 
 
-@pytest.mark.parametrize("name", ["run", "comparison"])
+@pytest.mark.parametrize("name", ["run", "comparison", "bundled"])
 def test_a_kept_folder_gives_the_table_that_it_was_saved_with(name, tmp_path):
     loaded, saved = transnet.load(FOLDERS / name), pd.read_csv(FOLDERS / name / "replicates.csv")
     assert_frame_equal(loaded.replicates[saved.columns], saved, check_dtype=False, check_categorical=False)
@@ -26,3 +28,34 @@ def test_a_kept_folder_replays_its_networks():
         last = int(result.replicates.generations[1])
         assert result.network(1).size() == result.replicates.edges[1] > 0
         assert nx.utils.graphs_equal(result.network(1, last), result.network(1))
+
+
+@pytest.mark.parametrize("cell", ["lineage", "population"])
+def test_mutations_keep_the_names_that_they_were_saved_with(cell):
+    result, saved = transnet.load(FOLDERS / "comparison").result(cell), pd.read_csv(FOLDERS / f"{cell}-mutations.csv")
+    tables = [result.history, genealogy(result.record, 0)] if cell == "population" else [result.history]
+    assert pd.concat(tables).mutation.tolist() == saved.mutation.tolist()
+
+
+def test_the_bundled_table_is_found_where_it_is_now(tmp_path):
+    loaded = transnet.load(FOLDERS / "bundled")
+    assert len(transnet.run(loaded.scenario | {"generations": 1}).replicates) == 2
+    loaded.save(tmp_path)
+    assert 'table = "catalogue:ecoli_precise.csv"' in (tmp_path / "scenario.toml").read_text("utf-8")
+    assert transnet.load(tmp_path).history.equals(loaded.history)
+
+
+def test_a_lost_page_of_history_is_noticed_without_checksums(tmp_path):
+    sound, whole = (FOLDERS / "bundled" / "results.sqlite").read_bytes(), transnet.load(FOLDERS / "bundled").history
+    for start in range(0, len(sound), 4096):
+        (tmp_path / "results.sqlite").write_bytes(sound[:start] + bytes(4096) + sound[start + 4096 :])
+        with pytest.raises(transnet.TransnetError, match="damaged"):
+            transnet.load(tmp_path)
+    assert whole.generation.max() == 150
+
+
+def test_a_resume_is_refused_and_leaves_the_folder_as_it_was(tmp_path):
+    folder = shutil.copytree(FOLDERS / "run", tmp_path / "run")
+    with pytest.raises(transnet.TransnetError, match="began with transnet 0.1.0"):
+        transnet.resume(folder, {"generations": 9})
+    assert (folder / "results.sqlite").read_bytes() == (FOLDERS / "run" / "results.sqlite").read_bytes()

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -77,3 +78,12 @@ def test_bad_input_exits_with_status_2_and_leaves_nothing(command, tmp_path, arg
     status, output = command(*arguments.split())
     assert (status, message in output) == (2, True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("locale", [{"LC_ALL": "C"}, {"PYTHONIOENCODING": "cp1252"}], ids=["ascii", "cp1252"])
+def test_output_survives_a_narrow_locale(locale, tmp_path):
+    (tmp_path / "own.toml").write_text('title = "σ70 → lacZ"\nenvironment.factors = 9\ntarget.sparsity = 2', "utf-8")
+    environment = os.environ | locale | {"PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "transnet", "theory", "--no-run", tmp_path / "own.toml"]
+    done = subprocess.run(command, capture_output=True, env=environment)
+    assert (done.returncode, "σ70 → lacZ" in done.stdout.decode()) == (0, True), done.stderr

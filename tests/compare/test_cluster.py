@@ -15,7 +15,8 @@ distributed = pytest.importorskip("distributed")
 
 BASE = {"seed": 3, "replicates": 5, "generations": 80, "environment": {"factors": 12}, "target": {"sparsity": 3}}
 VARY = {"network.max_fan_in": [2, 3, 4], "network.max_depth": [1, 2]}
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+# A scheduler opens an HTTP port even without a dashboard, so that too is given an address.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +93,30 @@ def test_a_lost_scheduler_leaves_a_folder_to_resume(tmp_path, monkeypatch):
         with pytest.raises(TransnetError, match="Lost the Dask scheduler"):
             transnet.compare(BASE, VARY, out=tmp_path / "out", client=client)
     assert_same(transnet.resume(tmp_path / "out"), transnet.compare(BASE, VARY))
+
+
+def test_workers_that_join_late_get_cells_before_any_cell_ends(monkeypatch):
+    """The first two cells are held back until a third is sent, for which only the late workers make room."""
+    with (
+        distributed.LocalCluster(n_workers=0, processes=False, protocol="tcp://", **LOOPBACK) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        submit, sent, gate = client.submit, [], distributed.Event("third-is-sent", client)
+
+        def held(task, parcel):
+            assert gate.wait(20), "no third cell was sent"
+            return task(parcel)
+
+        def submit_and_grow(task, parcel, **options):
+            sent.append(submit(held, task, parcel, **options))
+            if len(sent) == 2:
+                cluster.scale(2)
+            if len(sent) == 3:
+                gate.set()
+            return sent[-1]
+
+        monkeypatch.setattr(client, "submit", submit_and_grow)
+        assert not transnet.compare(BASE, VARY, client=client).failures
 
 
 def test_an_unreachable_scheduler_is_refused(tmp_path, monkeypatch):

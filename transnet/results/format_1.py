@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+import numpy as np
+
 from transnet.errors import TransnetError
 from transnet.results.database import TABLES, Database, Row
 from transnet.scenario import catalogue
@@ -34,15 +36,25 @@ def upgraded(old: Database) -> Database:
 
 def _upgraded_row(old: Database, table: str, row: Row) -> Row:
     name = row[0].rpartition("/")[2]
-    # There are no checksums, but a lost page shows: only levels and a population's spare room can be so many zeros.
-    numbers = () if name.startswith("table-") else row[1:4] if table == "states" else row[1:]
-    if any(isinstance(value, bytes) and _BLANK in value for value in numbers) or (table == "facts" and "\0" in row[1]):
+    if _has_lost_page(table, name, row):
         raise old.damaged(f"a part of its {table} is blank")
     if table != "facts" or name not in ("run", "comparison"):
         return row
     facts = json.loads(row[1])
     facts["scenario"] = map_values(facts["scenario"], _portable)
     return row[0], json.dumps(_UNSAVED_FACTS | facts if name == "run" else facts)
+
+
+def _has_lost_page(table: str, name: str, row: Row) -> bool:
+    """There are no checksums, but a page of zeros shows. A population's state, never read, is left out."""
+    if table == "facts":
+        return "\0" in row[1]
+    if not any(_BLANK in numbers for numbers in (row[2:4] if table == "states" else row[4:])):
+        return False
+    if not name.startswith("table-"):
+        return True
+    *_, width, cells = row  # levels may truly be 0, but then they are still standardised
+    return not np.allclose(np.frombuffer(cells, "<f8").reshape(-1, width)[:, 1:].var(axis=1), 1)
 
 
 def _portable(value: Any) -> Any:

@@ -7,6 +7,7 @@ import secrets
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from transnet.errors import TransnetError
@@ -58,13 +59,20 @@ def _labels(key: str, values: list[Any]) -> list[Label]:
     labels = [label_of(value) for value in values]
     if len(set(labels)) < len(labels) and any(map(callable, values)):
         raise TransnetError(f"Some functions given for {key!r} share a name. Give each a named variant instead.")
-    # Files go by their names where those tell them apart.
-    short = [os.path.basename(label) if isinstance(label, str) and os.path.isabs(label) else label for label in labels]
-    labels = short if len(set(short)) == len(short) else labels
+    labels = _without_folders(labels)
     for label, count in Counter(label_of(_in_order(value)) for value in values).items():
         if count > 1:
             raise TransnetError(f"vary gives {key!r} the value {shown(label)} twice. List each value once.")
     return labels
+
+
+def _without_folders(labels: list[Label]) -> list[Label]:
+    """Files go by their names, after as few of their folders as tell them apart."""
+    paths = {label: Path(label).parts for label in labels if isinstance(label, str) and os.path.isabs(label)}
+    kept = next(
+        n for n in itertools.count(1) if len({parts[-n:] for parts in paths.values()}) == len({*paths.values()})
+    )
+    return ["/".join(paths[label][-kept:]) if label in paths else label for label in labels]
 
 
 def _in_order(value: Any) -> Any:

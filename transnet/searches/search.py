@@ -64,7 +64,7 @@ def search(
     --------
     >>> import transnet
     >>> result = transnet.search("lac-operon", methods=["uniform", "ga"], encodings="slots")
-    >>> result.summary.method.tolist()
+    >>> sorted(result.summary.method)
     ['ga', 'lineage', 'uniform']
     """
     experiment = searchable(read_settings(scenario))
