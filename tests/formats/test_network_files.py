@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import sys
+import unicodedata
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -32,7 +33,7 @@ def organism(factors=("crp", "lacI", "hns")):
 
 def round_trip(graph, path):
     write_network(graph, path)
-    return read_network(path)
+    return read_network(path, ignore_case=False)
 
 
 @pytest.mark.parametrize("suffix", EXACT)
@@ -43,7 +44,9 @@ def test_names_roles_and_weights_come_back_exactly(graph, suffix, tmp_path):
     assert dict(back.edges) == {(u, v): {"weight": float(w)} for u, v, w in graph.edges(data="weight")}
 
 
-names = st.text(st.characters(exclude_categories=["C"]), min_size=1, max_size=6).filter(lambda s: s == s.strip())
+names = st.text(st.characters(exclude_categories=["C"]), min_size=1, max_size=6).filter(
+    lambda s: s == " ".join(unicodedata.normalize("NFKC", s).split())
+)
 weights = st.floats(allow_nan=False, allow_infinity=False)
 
 
@@ -126,6 +129,31 @@ def test_typed_dot_and_sif_are_read(tmp_path):
     assert set(graph.edges) == {("a", "b"), ("a", "c")} and "lone" in graph
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "first", "second"),
+    [
+        (
+            "n.dot",
+            'digraph { 1 [name=a]; 2 [name=b]; 3 [name=c]; 1 -> 2 [label="Represses", weight=3]; 3 -> 1 [dir=back] }',
+            {"effect": "-"},
+            {},
+        ),
+        ("n.dot", "digraph { subgraph cluster_1 { a:e -> {b c} [weight=-2] } }", {"weight": -2}, {"weight": -2}),
+        ("n.sif", "a 0.5 b\na -2 c\n", {"weight": 0.5}, {"weight": -2}),
+        (
+            "n.gml",
+            'graph [ directed 1 node [ id 0 name "a" ] node [ id 1 name "b" ] node [ id 2 name "c" ] '
+            "edge [ source 0 target 1 weight -3e-07 ] edge [ source 0 target 2 sign -1 ] ]",
+            {"weight": -3e-7},
+            {"sign": -1, "effect": "-"},
+        ),
+    ],
+)
+def test_signs_and_directions_as_other_tools_write_them(name, text, first, second, tmp_path):
+    (tmp_path / name).write_text(text)
+    assert dict(read_network(tmp_path / name).edges) == {("a", "b"): first, ("a", "c"): second}
+
+
 @pytest.mark.parametrize("graph", [organism(), organism(AWKWARD)], ids=["plain", "awkward"])
 def test_sbml_is_valid_and_relaxes_to_the_weighted_sum(graph, tmp_path):
     libsbml, roadrunner = pytest.importorskip("libsbml"), pytest.importorskip("roadrunner")
@@ -182,8 +210,10 @@ def test_a_missing_folder_is_named(tmp_path):
         ("n.gml", "graph [ node [ id", "not a valid .gml"),
         ("n.json", "[1, 2]", "not Cytoscape JSON"),
         ("n.json", '{"elements": [{}]}', "'data' is missing"),
-        ("n.dot", "digraph {\n a -> {b c}\n}", "line 2"),
-        ("n.dot", "graph { a -- b }", "line 1"),
+        ("n.dot", "digraph {\n a -> -> b\n}", "line 2"),
+        ("n.dot", "graph { a -- b }", "undirected"),
+        ("n.dot", "digraph { a -> b [dir=none] }", "undirected"),
+        ("n.bnet", "a, b", "BoolNet"),
         ("n.sif", "a pd b\na b\n", "line 2"),
         ("n.xml", "<sbml><model/></sbml>", "did not write"),
         ("n.xlsx", "PK", "Save it as CSV"),

@@ -109,5 +109,7 @@ def test_motifs_stand_side_by_side(command, lac, tmp_path):
 
 
 def test_motifs_of_published_networks(command, shared):
-    files = (shared / "data" / "networks" / f"alon_{name}.txt" for name in ("ecoli", "yeast"))
-    assert row(command("motifs", *files, "--target-first", "--shuffles", 0)[1], "feed-forward") == ["40", "70"]
+    files = [shared / "data" / "networks" / f"alon_{name}.txt" for name in ("ecoli", "yeast")]
+    output = command("motifs", *files, "--columns", "alon_ecoli.txt:target=1,regulator=2", "--shuffles", 0)[1]
+    assert row(output, "feed-forward") == ["40", "70"] and row(output, "max out-degree") == ["72", "71"]
+    assert command("motifs", *files, "--target-first")[0] == 2

@@ -1,6 +1,7 @@
 """`transnet report`, `transnet export` and `transnet motifs`."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -110,8 +111,15 @@ def motifs(
     ],
     shuffles: Annotated[int, typer.Option(metavar="N", help="Shuffles for z-scores; 0 for none.")] = 100,
     target_first: Annotated[
-        bool, typer.Option("--target-first", help="In tables without a header, the target precedes the regulator.")
+        bool, typer.Option("--target-first", help="In one file with no header, the target precedes the regulator.")
     ] = False,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[FILE:]KEY=COLUMN,...", help="A file's columns, as in a.txt:regulator=2,target=1."),
+    ] = None,
+    ignore_case: Annotated[
+        bool | None, typer.Option("--ignore-case/--match-case", help="Whether TfA and tfA are one gene.")
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The seed of the shuffles.")] = 0,
     replicate: ReplicateOption = None,
     cell: CellOption = None,
@@ -122,7 +130,13 @@ def motifs(
     from transnet.analysis.motifs import motif_table
     from transnet.view.terminal import text_table
 
-    networks = {}
+    files = [source for source in sources if not source.expanduser().is_dir()]
+    if target_first and len(files) > 1:
+        raise TransnetError(
+            "--target-first would reverse every file. Name the one that it is for, as in "
+            f"--columns {shlex.quote(f'{files[0]}:target=1,regulator=2')}."
+        )
+    named, networks = dict(_named_columns(text, files) for text in columns or ()), {}
     for source in sources:
         is_distinct = sum(other.name == source.name for other in set(sources)) == 1
         name = source.name if is_distinct and source.name else str(source)
@@ -132,7 +146,9 @@ def motifs(
             chosen = result.best_replicate if replicate is None else replicate
             networks[f"{name} (replicate {chosen})"] = result.network(chosen)
         else:
-            networks[name] = transnet.read_network(source.expanduser(), target_first=target_first)
+            networks[name] = transnet.read_network(
+                source.expanduser(), target_first=target_first, columns=named.get(source), ignore_case=ignore_case
+            )
     rows = [
         (_label(str(measure)), *map(_shown, values))
         for measure, *values in motif_table(networks, shuffles, seed).itertuples()
@@ -142,6 +158,16 @@ def motifs(
     console.print(text_table(("", *networks), rows))
     if shuffles:
         console.print(f"\nEach of {shuffles:,} shuffles keeps every gene's degrees. A dash: all gave the same count.")
+
+
+def _named_columns(text: str, files: list[Path]) -> tuple[Path, dict[str, str | int]]:
+    """The file that a `--columns` is for, and the heading or number of each column that it names."""
+    name = text.partition("=")[0].rpartition(":")[0]
+    meant = {file for file in files if not name or Path(name) in (file, Path(file.name))}
+    if len(meant) != 1:
+        raise TransnetError(f"--columns {text} must start with one of the files, as in FILE:regulator=2,target=1.")
+    pairs = (part.partition("=") for part in text.removeprefix(f"{name}:").split(","))
+    return meant.pop(), {key.strip(): int(value) if value.isdecimal() else value.strip() for key, _, value in pairs}
 
 
 def _label(measure: str) -> str:

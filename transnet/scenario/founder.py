@@ -46,7 +46,7 @@ def nested_start(start: dict[str, Any] | str, outputs: list[str]) -> dict[str, d
     if isinstance(start, str):
         from transnet.formats.network.read import read_network
 
-        start = start_from_graph(read_network(start))
+        start = start_from_graph(read_network(start, ignore_case=False))
     short = [name for name, value in start.items() if not isinstance(value, dict)]
     if short and (len(short) < len(start) or len(outputs) > 1):
         raise TransnetError(

@@ -1,29 +1,35 @@
 """Where a table of edges has its header, and what each of its columns holds."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from transnet.errors import TransnetError
-from transnet.formats.network.effects import effect_named
-from transnet.formats.table.numbers import GAPS, is_number
+from transnet.formats.network.effects import effect_named, has_signs
+from transnet.formats.table.numbers import is_number
 
 ADVICE = "Give each edge a row, under a header such as regulator,target,weight."
-MOST_TITLE_ROWS = 50
+_NAMING = "Head them regulator, target and weight or effect, or name them with --columns (in Python, columns=)."
+_MOST_TITLE_ROWS = 50
 
-_NAME = "(gene|node)?(name|symbol|id)?s?"
-_NUMBERED = "(gene|node|protein)"
-# Matched against headings in lower case, without punctuation, spaces or a remark in brackets.
+_NAME = "(gene|node|operon)?(name|symbol|id)?s?"
+# Matched against headings in lower case, without a number in front, punctuation, spaces or a remark in brackets.
 _HEADINGS = {
-    "regulator": f"(regulator|regulatory|tf|(transcription)?factor|source|from|{_NUMBERED}[1a]){_NAME}",
-    "target": f"(target|regulated|tg|to|{_NUMBERED}[2b]){_NAME}",
+    "regulator": f"(regulator|regulatory|tf|(transcription)?factor|source|from|(gene|node)[1a]){_NAME}",
+    "target": f"(target|regulated|tg|to|(gene|node)[2b]){_NAME}",
     "gene": f"gene{_NAME}|output|operon",
     "weight": "(edge|signed)?weights?|w|strength|coef(ficient)?|beta|effectsize",
     "effect": "effect|sign|mor",
     "interaction": "(interaction|regulation|relation(ship)?|mode(ofregulation)?)(type)?|type|function",
+    "activates": "is(stimulation|activation)",
+    "represses": "is(inhibition|repression)",
+    "directed": "(is)?directed",
     "present": "edge|present|exists",
     "regulator_role": "regulatorrole",
     "target_role": "targetrole",
 }
+_ENDS = ("regulator", "target")
+Named = Mapping[str, str | int]  # what the user says a column holds, and its heading or its number from 1
 
 
 class Row(NamedTuple):
@@ -32,136 +38,127 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
-    def cell(self, column: int | None) -> str:
-        return self.cells[column] if column is not None and column < len(self.cells) else ""
+    def cell(self, *columns: int) -> str:
+        """Return the first of these cells that is not empty."""
+        return next((self.cells[at] for at in columns if at < len(self.cells) and self.cells[at]), "")
 
     def __str__(self) -> str:
-        return repr(" | ".join(self.cells)[:80])
+        return repr(" | ".join(self.cells)[:200])
 
 
 def heading_meaning(heading: str) -> str | None:
     """Return what a column with this heading holds, if the heading is a known one."""
-    word = re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.casefold())
+    word = re.sub(r"^\d+\W|\(.*\)|\[.*\]|[\W_]", "", heading.casefold())
     return next((meaning for meaning, pattern in _HEADINGS.items() if re.fullmatch(pattern, word)), None)
 
 
 def names_both_ends(cells: list[str]) -> bool:
     """Tell whether these cells head a column of regulators and one of targets."""
-    return len(set(map(heading_meaning, cells)) & {"regulator", "target", "gene"}) > 1
+    return len(set(map(heading_meaning, cells)) & {*_ENDS, "gene"}) > 1
 
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or bool(effect_named(cell) and not heading_meaning(cell))
 
 
-def split_header(rows: list[Row], where: str) -> tuple[list[str], list[Row]]:
+def split_header(rows: list[Row], where: str, named: Named) -> tuple[list[str], list[Row]]:
     """Return the header, if there is one, and the rows of edges: without titles or repeats of the header."""
-    widest = 0
-    for index, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        is_widest, widest = len(row.cells) > max(widest, 1), max(widest, len(row.cells))
-        if not is_widest and not names_both_ends(row.cells):
-            continue
-        below = [other for other in rows[index + 1 :] if other.cells != row.cells]
-        if _is_matrix(row, below):
-            raise TransnetError(f"{where} looks like a matrix, which could be read either way round. {ADVICE}")
-        if _is_header(row, below, is_widest, where):
-            if below and all(len(o.cells) == len(row.cells) + 1 for o in below) and below[0].cells[0] == "1":
-                return ["", *row.cells], below  # R gives its row numbers no heading.
-            return row.cells, below
+    headings = {name.casefold() for name in named.values() if isinstance(name, str)}
+    for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        is_named = bool(headings.intersection(map(str.casefold, row.cells)))
+        if is_named or (names_both_ends(row.cells) and not any(map(_is_value, row.cells))):
+            below = [other for other in rows[index + 1 :] if other.cells != row.cells]
+            # Genes can be called TF, output or gene1, but they tend to recur.
+            names = {cell for other in below for cell in other.cells}
+            recurs = [cell in names for cell in row.cells if heading_meaning(cell)]
+            if is_named or len(recurs) > 2 or not (any if row.cells[0][-1:].isdigit() else all)(recurs):
+                is_from_r = below and all(len(o.cells) == len(row.cells) + 1 for o in below) and below[0].cell(0) == "1"
+                return [""] * bool(is_from_r) + row.cells, below  # R gives its row numbers no heading
+    if not rows:
+        raise TransnetError(f"{where} is empty. {ADVICE}")
+    top, *below = rows[:_MOST_TITLE_ROWS]
+    is_square = len(top.cells) > 2 and any(row.cells[0] in top.cells[1:] for row in below)
+    if is_square and not all(map(is_number, top.cells)) and all(is_number(c) for row in below for c in row.cells[1:]):
+        raise TransnetError(f"{where} looks like a matrix, which could be read either way round. {ADVICE}")
+    if _is_unlike(top, rows[1:]):
+        raise TransnetError(f"{where}, line {top.line}: the headings {top} do not say which column is which. {_NAMING}")
     return [], rows
 
 
-def _is_matrix(top: Row, below: list[Row]) -> bool:
-    columns = top.cells[1:]
-    return (
-        len(columns) > 1
-        and not all(map(is_number, top.cells))
-        and any(row.cells[0] in columns for row in below)
-        and all(len(row.cells) > 2 and all(map(is_number, row.cells[1:])) for row in below)
-    )
-
-
-def _is_header(row: Row, below: list[Row], is_widest: bool, where: str) -> bool:
-    if any(map(_is_value, row.cells)):
+def _is_unlike(top: Row, below: list[Row]) -> bool:
+    """Tell a header from an edge: its names do not recur, and it has a heading's words or lacks what all edges have."""
+    if any(map(_is_value, top.cells)) or any(cell in top.cells[:2] for row in below for cell in row.cells[:2]):
         return False
-    meanings = set(map(heading_meaning, row.cells)) - {None}
-    # Genes can be called TF, output or gene1, but they tend to recur.
-    names = {cell for other in below for cell in other.cells}
-    recurs = [cell in names for cell in row.cells[:2] if cell]
-    is_numbered = any(re.match(rf"{_NUMBERED}\W?[12ab]$", cell.casefold()) for cell in row.cells)
-    if names_both_ends(row.cells) and (len(meanings) > 2 or not (is_numbered or all(recurs))):
+    words = re.findall(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*", " ".join(top.cells))
+    if any(len(word) > 2 and word not in ("output", "beta") and heading_meaning(word) for word in words):
         return True
-    if any(recurs) or not is_widest:
-        return False
-    heads_values = row.cell(2).casefold() not in GAPS and below and all(_is_value(o.cell(2)) for o in below[:50])
-    if heads_values and not meanings:
-        raise TransnetError(f"{where}, line {row.line}: cannot tell whether {row} is a header or an edge. {ADVICE}")
-    is_worded = names_both_ends(row.cells) or not re.search(r"\d", "".join(row.cells))
-    return bool(heads_values or (below and is_worded and meanings - {"gene"}))
+    columns = [(cell, [row.cell(at) for row in below[:50]]) for at, cell in enumerate(top.cells)]
+    if below and any(cell and all(map(_is_value, cells)) for cell, cells in columns):
+        return True
+    traits = (str.isupper, re.compile(r"\d").search)
+    return len(below) > 2 and any(all(all(map(has, c)) and not has(h) for h, c in columns[:2]) for has in traits)
 
 
-def find_columns(header: list[str], rows: list[Row], where: str, target_first: bool) -> dict[str, int]:
-    """Return the column of each thing that the table tells, by its heading or else by its place."""
-    columns: dict[str, int] = {}
-    for column, heading in enumerate(header):
-        if (meaning := heading_meaning(heading)) and columns.setdefault(meaning, column) != column:
-            other = header[columns[meaning]]
-            if meaning == "weight" or other.casefold() == heading.casefold():
-                raise TransnetError(f"{where}: {other!r} and {heading!r} could each be the {meaning}. Keep one.")
-    if "gene" in columns and columns.keys() & {"regulator", "target"}:
+def find_columns(header: list[str], rows: list[Row], where: str, named: Named, swap: bool) -> dict[str, list[int]]:
+    """Return the columns of each thing that the table tells, the best first. `swap` is the target-first option."""
+    cells = [[row.cell(at) for row in rows] for at in range(len(header or rows[0].cells))]
+    top, given = Row(0, header or rows[0].cells), {}
+    for meaning, name in named.items():
+        places = [at for at, heading in enumerate(header) if heading.casefold() == str(name).casefold()]
+        given[meaning] = places or [at for at in range(len(cells)) if at + 1 == name]
+        if meaning not in _HEADINGS or len(given[meaning]) != 1:
+            raise TransnetError(f"{where}: cannot take {name!r} as the {meaning}. Its columns are {top}. {_NAMING}")
+    columns: dict[str, list[int]] = {}
+    for at in sorted(range(len(header)), key=lambda at: (-_merit(header[at]), not any(map(effect_named, cells[at])))):
+        if (found := heading_meaning(header[at])) and [at] not in given.values():
+            columns.setdefault(found, []).append(at)
+    columns |= given
+    if "gene" in columns and columns.keys() & _ENDS:
         columns.setdefault("regulator" if "target" in columns else "target", columns.pop("gene"))
-
-    if not {"regulator", "target"} <= columns.keys():
-        columns |= _ends_by_place(header, rows, columns, where, target_first)
-    if target_first and columns["regulator"] < columns["target"]:
-        raise TransnetError(
-            f"{where}: the header puts {header[columns['regulator']]!r} before "
-            f"{header[columns['target']]!r}. Leave out the target-first option, or correct the header."
-        )
-
-    extra = max(columns["regulator"], columns["target"]) + 1
-    if not columns.keys() & {"weight", "effect", "present"} and extra not in columns.values():
-        heading = header[extra] if extra < len(header) else ""
-        if meaning := _meaning_of_values({row.cell(extra) for row in rows}, heading, where):
-            columns[meaning] = extra
-    effects = {row.cell(columns.get("effect")) for row in rows} - {"1", "+1", "-1", "0"}
+    if not header and not named:
+        if len(cells) == 3 and all(effect_named(cell) or cell in ("pp", "pd") for cell in cells[1]):
+            columns["interaction"] = [1]  # SIF under another name
+        if len(cells) < 3 or columns or any(map(_is_value, cells[2])) or not any(cells[2]):
+            columns |= zip(_ENDS[::-1] if swap else _ENDS, ([0], [2 if columns else 1]), strict=True)
+    if not columns.keys() >= set(_ENDS):
+        raise TransnetError(f"{where}: cannot tell the regulators and targets among the columns {top}. {_NAMING}")
+    for meaning in columns.keys() & {*_ENDS, "weight"}:
+        if len(tied := [header[at] for at in columns[meaning][:2] if header]) > 1 and len(set(map(_merit, tied))) == 1:
+            raise TransnetError(f"{where}: {tied[0]!r} and {tied[1]!r} could each be the {meaning}. {_NAMING}")
+    if swap and columns["regulator"][0] < columns["target"][0]:
+        raise TransnetError(f"{where}: the header {top} puts the regulator first. Leave out the target-first option.")
+    _add_unheaded(columns, Row(0, header), cells, where, bool(named))
+    effects = {cell for at in columns.get("effect", ()) for cell in cells[at]} - {"1", "+1", "-1", "0"}
     if "weight" not in columns and any(map(is_number, effects)):
         columns["weight"] = columns.pop("effect")
     return columns
 
 
-def _ends_by_place(
-    header: list[str], rows: list[Row], columns: dict[str, int], where: str, target_first: bool
-) -> dict[str, int]:
-    is_sif = not header and all(effect_named(row.cell(1)) or row.cell(1) in ("pp", "pd") for row in rows)
-    is_sif = is_sif and all(len(row.cells) == 3 for row in rows)
-    told = {column for meaning, column in columns.items() if meaning not in ("regulator", "target", "gene")}
-    free = [column for column, heading in enumerate(header) if heading and column not in told]
-    ends = free[:2] if header else [0, 2 if is_sif else 1]
-    if len(ends) < 2 or any(columns.get(end, ends[0]) not in ends for end in ("regulator", "target")):
-        raise TransnetError(
-            f"{where}: the header {' | '.join(header)!r} lacks a column of regulators or of targets. {ADVICE}"
-        )
-    for column in ends:
-        cells = [row.cell(column) for row in rows]
-        if all(map(is_number, cells)) and not all(map(str.isdigit, cells)):
-            raise TransnetError(f"{where}: column {column + 1} holds measurements, not names. {ADVICE}")
-    if columns.get("target") == ends[0] or columns.get("regulator") == ends[1] or target_first:
-        ends.reverse()
-    return {"regulator": ends[0], "target": ends[1]} | ({"interaction": 1} if is_sif else {})
+def _merit(heading: str) -> int:
+    """Of several columns for one end, prefer a gene's name to a protein's, and either to an identifier."""
+    word = heading.casefold()
+    return -1 if word.endswith("id") else 2 * bool(re.search("name|symbol", word)) + ("gene" in word)
 
 
-def _meaning_of_values(values: set[str], heading: str, where: str) -> str | None:
-    """Tell what the column after the names holds, when no known heading does."""
-    numbers = set(filter(is_number, values))
-    if not numbers:
-        return "interaction" if any(map(effect_named, values)) else None
-    if values <= {"0", "1"}:
-        if heading and "0" in values:
-            raise TransnetError(
-                f"{where}: the column {heading!r} holds only 0 and 1. Call it 'present' if rows with 0 are "
-                "not edges, or 'weight' if it holds weights; otherwise remove it."
-            )
-        return "present"
-    # A named column with no negative number is as likely a score, a p-value or a PubMed id.
-    return "weight" if not heading or any(number[0] in "-\u2212" for number in numbers) else None
+def _add_unheaded(
+    columns: dict[str, list[int]], header: Row, cells: list[list[str]], where: str, is_named: bool
+) -> None:
+    """Find signs in columns that no known heading names. Numbers without a sign are scores, and are not read."""
+    third = max(columns[end][0] for end in _ENDS) + 1
+    free = [at for at in range(len(cells)) if not any(at in used for used in columns.values())]
+    for at in free:
+        values, heading = set(cells[at]), header.cell(at)
+        is_worded = 2 * sum(bool(effect_named(cell)) for cell in cells[at]) >= len(cells[at]) > 0
+        is_told = columns.keys() & {"weight", "effect", "activates"}
+        if is_worded and "strand" not in heading.casefold() and (at == third or values != {"-"}):
+            known = columns.setdefault("interaction", [])
+            known.insert(len(known) if any(effect_named(c) for other in known for c in cells[other]) else 0, at)
+        elif at == third and values <= {"0", "1"} and not is_told and "present" not in columns:
+            if heading and "0" in values and not is_named:
+                raise TransnetError(f"{where}: {heading!r} holds only 0 and 1. Head it 'present' if 0 means no edge.")
+            columns |= {} if heading else {"present": [at]}
+        elif has_signs(values) and not is_told:
+            if at == third:
+                columns["weight"] = [at]
+            elif not is_named:
+                raise TransnetError(f"{where}: column {at + 1} {heading} has signs, but is it the weight? {_NAMING}")

@@ -1,26 +1,22 @@
-"""Graphviz's DOT language: all that we write, and flat lists of nodes and edges from elsewhere."""
+"""Graphviz's DOT language."""
 
+import html
 import re
+import threading
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import networkx as nx
 
 from transnet.errors import TransnetError
-from transnet.formats.network.edges import add_edge
-from transnet.formats.network.effects import effect_named
+from transnet.formats.network.edges import from_listing
+from transnet.formats.network.effects import effect_named, has_signs
 
 _SHAPES = {"factor": "ellipse", "intermediate": "hexagon", "output": "box"}
 _HEADS = {"+": "normal", "-": "tee", "+-": "diamond", "?": "vee"}
-
-_ID = r'(?:"(?:[^"\\]|\\.)*+"|-?[\w.]++)'
-_GAP = r"(?:\s|//[^\n]*|/\*.*?\*/|(?m:^\#[^\n]*))*+"
-_OPENING = re.compile(rf"{_GAP}(?:strict\s+)?digraph\s*{_ID}?{_GAP}\{{{_GAP}", re.DOTALL | re.IGNORECASE)
-_STATEMENT = re.compile(
-    rf"(?:{_ID}\s*=\s*{_ID}|(?P<chain>{_ID}(?:\s*->\s*{_ID})*+)"
-    rf"\s*(?:\[(?P<list>(?:\s*{_ID}\s*=\s*{_ID}\s*[,;]?)*+)\s*\])?){_GAP};?{_GAP}",
-    re.DOTALL,
-)
+_QUOTED = r'"((?:[^"\\]|\\.)*)"'
+_PARSER = threading.Lock()  # pydot's is not safe in threads
 
 
 def dot_text(graph: nx.DiGraph) -> str:
@@ -44,33 +40,57 @@ def dot_text(graph: nx.DiGraph) -> str:
 
 
 def parse_dot(text: str, where: str) -> nx.DiGraph:
-    """Return the network in a digraph that has no subgraphs, ports or HTML labels."""
-    graph = nx.DiGraph()
-    defaults: dict[str, dict[str, str]] = {"graph": {}, "node": {}, "edge": {}}
-    opening = _OPENING.match(text)
-    at = opening.end() if opening else 0
-    while opening and (statement := _STATEMENT.match(text, at)):
-        at = statement.end()
-        words = [_unquoted(word) for word in re.findall(_ID, statement["list"] or "", re.DOTALL)]
-        attributes = dict(zip(words[::2], words[1::2], strict=True))
-        chain = statement["chain"] or "graph"
-        names = [_unquoted(name) for name in re.findall(_ID, chain, re.DOTALL)]
-        if chain.lower() in defaults:
-            defaults[chain.lower()] |= attributes
-        elif len(names) == 1:
-            graph.add_node(names[0], **{key: attributes[key] for key in attributes.keys() & {"role"}})
-        for regulator, gene in nx.utils.pairwise(names):
-            data = defaults["edge"] | attributes
-            weight = data.get("signed_weight", data.get("weight"))
-            interaction = data.get("interaction", "represses" if data.get("arrowhead") == "tee" else None)
-            add_edge(graph, regulator, gene, {"weight": weight, "interaction": interaction}, where)
-    if not opening or not re.fullmatch(rf"\}}{_GAP}", text[at:], re.DOTALL):
-        line = text.count("\n", 0, at) + 1
-        raise TransnetError(
-            f"{where}, line {line}: cannot read {text[at : at + 30]!r}. Only a flat 'digraph {{ a -> b; }}' "
-            "is read, without subgraphs, ports or HTML labels. List each edge in a statement of its own."
-        )
-    return graph
+    """Return the network in a digraph. A `weight` is for layout, unless some are negative."""
+    from pydot.dot_parser import GraphParser, ParseException
+
+    # pydot fails on an attribute called name.
+    text = re.sub(rf"{_QUOTED}|\b(name)(?=\s*=)", lambda found: "Name" if found[2] else found[0], text)
+    try:
+        with _PARSER:
+            dot = GraphParser.parser.parse_string(text, parse_all=True)[0]
+    except ParseException as error:
+        raise ValueError(f"line {error.lineno} cannot be read") from None
+    listing = nx.MultiDiGraph() if dot.get_type() == "digraph" else nx.MultiGraph()
+    _add_statements(dot.obj_dict, listing, {}, where)
+    is_signed = has_signs(weight for _, _, weight in listing.edges(data="weight"))
+    for _, _, data in listing.edges(data=True):
+        weight = data.pop("weight")
+        data["weight"] = data.pop("signed_weight") or (weight if is_signed else None)
+    return from_listing(listing, where)
+
+
+def _add_statements(part: Any, listing: nx.Graph, defaults: dict[str, str], where: str) -> list[str]:
+    """Add a node's name, or a graph as pydot parsed it. Return the nodes that it names."""
+    if isinstance(part, str):
+        listing.add_node(name := _unquoted(part))
+        return [name]
+    named = []
+    statements = [each for kind in ("nodes", "edges", "subgraphs") for same in part[kind].values() for each in same]
+    for statement in sorted(statements, key=lambda each: each["sequence"]):
+        given = defaults | {key: _unquoted(str(value)) for key, value in statement["attributes"].items()}
+        if statement["type"] == "edge":
+            tails, heads = (_add_statements(end, listing, defaults, where) for end in statement["points"])
+            named += tails + heads
+            if given.get("dir") == "none":
+                raise TransnetError(f"{where}: the edge of {tails[0]} and {heads[0]} is undirected (dir=none).")
+            for way, ends, mark in (("back", (tails, heads), "arrowhead"), ("forward", (heads, tails), "arrowtail")):
+                if given.get("dir", "forward") != way:
+                    words = (
+                        given.get("interaction"),
+                        effect_named(given.get("label")),
+                        "-" if given.get(mark) == "tee" else None,
+                    )
+                    data = {key: given.get(key) for key in ("weight", "signed_weight")}
+                    listing.add_edges_from(product(*ends), interaction=next(filter(None, words), None), **data)
+        elif statement["type"] != "node":
+            named += _add_statements(statement, listing, defaults, where)
+        elif statement["name"] == "edge":
+            defaults = given
+        elif statement["name"] not in ("node", "graph"):
+            named += _add_statements(statement["name"], listing, defaults, where)
+            kept = statement["attributes"].keys() & {"role", "Name", "label"}
+            listing.nodes[named[-1]].update({k.lower(): v for k in kept if (v := html.unescape(given[k])) != named[-1]})
+    return named
 
 
 def _quoted(value: object) -> str:
@@ -78,7 +98,9 @@ def _quoted(value: object) -> str:
 
 
 def _unquoted(word: str) -> str:
-    return re.sub(r'\\(["\\])|\\\n', r"\1", word[1:-1]) if word.startswith('"') else word
+    if quoted := re.match(_QUOTED, word):
+        return re.sub(r'\\(["\\])', r"\1", quoted[1])
+    return word.partition(":")[0]  # without its port
 
 
 def _listed(attributes: Mapping[str, Any]) -> str:

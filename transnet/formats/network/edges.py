@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -10,8 +11,12 @@ from typing import Any
 import networkx as nx
 
 from transnet.errors import TransnetError
-from transnet.formats.network.effects import INTERACTIONS, edge_effect, effect_named
+from transnet.formats.network.effects import INTERACTIONS, edge_effect, effect_named, has_signs
+from transnet.formats.text import clean_name
 
+Edge = tuple[str, str, dict[str, Any], str]  # regulator, gene, attributes, and its place in the file
+_EFFECT_KEYS = ("effect", "interaction", "sign", "mode", "regulation", "type", "label")
+_MANY_EDGES = 20
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
@@ -27,6 +32,21 @@ def require_network(graph: object) -> None:
             raise TransnetError(f"The weight of {regulator} -> {gene} must be a finite number, not {weight!r}.")
 
 
+def _stated_effect(data: Mapping[str, Any]) -> str | None:
+    lowered = {key.lower(): str(value) for key, value in data.items()}
+    sign = {"1": "+", "-1": "-"}.get(lowered.get("sign", lowered.get("mor", "")).removesuffix(".0"))
+    return next(filter(None, (effect_named(lowered.get(key)) for key in _EFFECT_KEYS)), sign)
+
+
+def add_edges(graph: nx.DiGraph, edges: list[Edge], are_scores: bool = False) -> nx.DiGraph:
+    """Add a file's edges. Many weights with no sign among them are importances, and do not mean activation."""
+    are_scores |= len(edges) >= _MANY_EDGES and not any(role for _, role in graph.nodes(data="role"))
+    are_scores &= not any(has_signs([data.get("weight")]) or _stated_effect(data) for _, _, data, _ in edges)
+    for regulator, gene, data, where in edges:
+        add_edge(graph, regulator, gene, data | {"effect": "?"} if are_scores and data.get("weight") else data, where)
+    return graph
+
+
 def add_edge(graph: nx.DiGraph, regulator: str, gene: str, attributes: Mapping[str, Any], where: str) -> None:
     """Add an edge that a file lists, perhaps not for the first time.
 
@@ -35,10 +55,8 @@ def add_edge(graph: nx.DiGraph, regulator: str, gene: str, attributes: Mapping[s
     """
     data = {key: value for key, value in attributes.items() if value is not None and value != ""}
     edge = f"{where}: {regulator} -> {gene}"
-    effect = effect_named(data.get("effect")) or effect_named(data.get("interaction"))
-    for key in ("effect", "interaction"):
-        if effect_named(data.get(key)):
-            del data[key]
+    effect = _stated_effect(data)
+    data = {key: value for key, value in data.items() if key.lower() not in _EFFECT_KEYS or not effect_named(value)}
     if "weight" in data:
         try:
             weight = float(data["weight"])
@@ -88,10 +106,33 @@ def from_listing(listing: nx.Graph, where: str) -> nx.DiGraph:
     if isinstance(graph.graph.get("true_regulators"), str):
         graph.graph["true_regulators"] = json.loads(graph.graph["true_regulators"])
     graph.add_nodes_from((names[n], listing.graph.get("node_default", {}) | data) for n, data in nodes.items())
+    edges = []
     for regulator, gene, data in listing.edges(data=True):
-        data = {k: v for k, v in (listing.graph.get("edge_default", {}) | data).items() if k != "id"}
-        add_edge(graph, names[regulator], names[gene], data, where)
-    return graph
+        data = listing.graph.get("edge_default", {}) | data
+        data = {"weight" if k == "Weight" else k: v for k, v in data.items() if k != "id"}
+        edges.append((names[regulator], names[gene], data, where))
+    return add_edges(graph, edges)
+
+
+def with_one_spelling(graph: nx.DiGraph, where: str, ignore_case: bool | None) -> nx.DiGraph:
+    """Join genes whose names differ only in Unicode form and, if asked, in letter case. Targets keep their names."""
+    spelling: dict[str, str] = {}
+    cased: dict[str, str] = {}
+    names = {}
+    for node in sorted(graph, key=lambda node: not graph.in_degree(node)):
+        plain = unicodedata.normalize("NFKC", clean_name(node))
+        names[node] = spelling.setdefault(plain.casefold() if ignore_case else plain, node)
+        if (other := cased.setdefault(plain.casefold(), names[node])) != names[node] and ignore_case is None:
+            raise TransnetError(
+                f"{where} has both {other!r} and {node!r}. If they are one gene, as a gene and its protein are, add "
+                "--ignore-case (in Python, ignore_case=True). If they are two, add --match-case (ignore_case=False)."
+            )
+    if len(spelling) == len(graph):
+        return graph
+    joined = nx.relabel_nodes(nx.create_empty_copy(graph), names)
+    for regulator, gene, data in graph.edges(data=True):
+        add_edge(joined, names[regulator], names[gene], data, where)
+    return joined
 
 
 def for_writing(graph: nx.DiGraph) -> nx.DiGraph:

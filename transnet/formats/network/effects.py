@@ -1,24 +1,32 @@
 """Whether an edge activates or represses, from its weight or from the words that files use."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 # The values of an edge's `effect`, and the word that we write for each.
 INTERACTIONS = {"+": "activates", "-": "represses", "+-": "dual", "?": "regulates"}
 
 _SPELLINGS = {
-    "+": "+ -> activates activation activator activate activating positive up induces stimulation",
-    "-": "- \u2212 \u2013 -| represses repression repressor repress repressing negative down "
-    "inhibits inhibition inhibitor inhibit",
-    "+-": "+- -+ +/- -/+ ± dual both",
-    "?": "? +? -? regulates regulation unknown",
+    "+": re.compile(r"\+|->|up|positive|(activat|stimulat|induc[et]|up.?regulat|positive(ly)?.regulat).*"),
+    "-": re.compile(
+        r"[-\u2212\u2013]|-\||down|negative|(repress|inhibit|suppress|down.?regulat|negative(ly)?.regulat).*"
+    ),
+    "+-": re.compile(r"\+/?-|-/?\+|±|dual|both"),
+    "?": re.compile(r"[+-]?\?|regulates|regulation|unknown"),
 }
-_EFFECTS = {word: effect for effect, words in _SPELLINGS.items() for word in words.split()}
 
 
 def effect_named(word: object) -> str | None:
-    """Return "+", "-", "+-" or "?" for a word such as "Repression", or None if it names no effect."""
-    return _EFFECTS.get(str(word).strip().casefold())
+    """Return "+", "-", "+-" or "?" for words such as "Repression" or "activator, repressor", or else None."""
+    parts = re.split(r"\s*[,;]\s*|(?<=\w)[/|]", str(word).strip().casefold())
+    found = {effect for part in parts for effect, pattern in _SPELLINGS.items() if pattern.fullmatch(part)}
+    return "+-" if len(found - {"?"}) > 1 else min(found, default=None)
+
+
+def has_signs(cells: Iterable[object]) -> bool:
+    """Tell weights from importances and scores, none of which is written with a sign."""
+    return any(re.match(r"[+\-\u2212][\d.,]*[1-9]", str(cell)) for cell in cells)
 
 
 def edge_effect(attributes: Mapping[str, Any]) -> str:

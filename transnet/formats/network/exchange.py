@@ -7,7 +7,8 @@ import re
 import networkx as nx
 
 from transnet.errors import TransnetError
-from transnet.formats.network.edges import add_edge, from_listing
+from transnet.formats.network.edges import add_edges, from_listing
+from transnet.formats.network.effects import has_signs
 
 
 def parse_graphml(content: bytes, where: str) -> nx.DiGraph:
@@ -41,16 +42,18 @@ def parse_gml(text: str, where: str) -> nx.DiGraph:
     if not re.search(r"^\s*multigraph\s", text, re.MULTILINE):
         # Only networkx declares its parallel edges, and it refuses those of others.
         text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    # networkx takes 1e-05, which igraph writes, for 1 and a key named e.
+    text = re.sub(r'"[^"]*"|(\s[+-]?\d+)(?=[eE][+-]?\d)', lambda found: found[0] + ".0" if found[1] else found[0], text)
     listing = nx.parse_gml(text, label=None)
     for _, _, data in listing.edges(data=True):
-        if "label" in data:
-            data.setdefault("interaction", data.pop("label"))
+        if "label" in data and "interaction" not in data:
+            data["interaction"] = data.pop("label")
     return from_listing(listing, where)
 
 
 def parse_sif(text: str, where: str) -> nx.DiGraph:
     """Return the network in a SIF file. As in Cytoscape, spaces separate only if the file has no tab."""
-    graph = nx.DiGraph()
+    graph, edges = nx.DiGraph(), []
     separator = "\t" if "\t" in text else None
     for number, line in enumerate(text.split("\n"), start=1):
         cells = [cell.strip() for cell in line.split(separator) if cell.strip()]
@@ -61,8 +64,10 @@ def parse_sif(text: str, where: str) -> nx.DiGraph:
             )
         graph.add_nodes_from(cells[:1])
         for gene in cells[2:]:
-            add_edge(graph, cells[0], gene, {"interaction": cells[1]}, f"{where}, line {number}")
-    return graph
+            edges.append((cells[0], gene, {"interaction": cells[1]}, f"{where}, line {number}"))
+    if has_signs(data["interaction"] for _, _, data, _ in edges):  # weights in place of words
+        edges = [(u, v, {"weight": data["interaction"]}, place) for u, v, data, place in edges]
+    return add_edges(graph, edges)
 
 
 def sif_text(graph: nx.DiGraph) -> str:

@@ -10,14 +10,9 @@ _LEAST_OVERLAP = 0.1  # below this share, names of two organisms may agree by ac
 
 
 def known_regulators(path: str, aliases: Sequence[str], factors: Sequence[str]) -> list[str]:
-    """Return a gene's regulators in the file, but for itself. The gene may go by any of its `aliases`.
-
-    Raises
-    ------
-    TransnetError
-        If the file cannot be read, or is about other genes.
-    """
-    network, find_factor, find_gene = read_network(path), name_finder(factors), name_finder([*factors, *aliases])
+    """Return a gene's regulators in the file, but for itself. The gene may go by any of its `aliases`."""
+    network = read_network(path, ignore_case=False)  # the table's names decide which spellings are one gene
+    find_factor, find_gene = name_finder(factors), name_finder([*factors, *aliases])
     nodes = {node for node in network if set(aliases).intersection(find_gene(node))}
     regulators = [node for node, count in network.out_degree if count]
     if not regulators:

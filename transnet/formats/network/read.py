@@ -6,11 +6,13 @@ from xml.etree.ElementTree import ParseError
 import networkx as nx
 
 from transnet.errors import TransnetError
+from transnet.formats.network.columns import Named
 from transnet.formats.network.dot import parse_dot
+from transnet.formats.network.edges import with_one_spelling
 from transnet.formats.network.exchange import parse_cytoscape, parse_gml, parse_graphml, parse_sif
 from transnet.formats.network.sbml import parse_sbml
 from transnet.formats.network.table import parse_table
-from transnet.formats.text import format_suffix, read_bytes, read_text
+from transnet.formats.text import format_suffix, read_bytes, read_text, refuse_other_format
 
 _XML = (".graphml", ".sbml", ".xml")
 _PARSERS = {
@@ -21,10 +23,11 @@ _PARSERS = {
     ".dot": parse_dot,
     ".gv": parse_dot,
 }
-_NOT_READ = (".xlsx", ".xls", ".ods", ".cys", ".cx", ".cx2", ".gexf", ".xgmml", ".svg", ".html", ".toml")
 
 
-def read_network(path: str | Path, *, target_first: bool = False) -> nx.DiGraph:
+def read_network(
+    path: str | Path, *, target_first: bool = False, columns: Named | None = None, ignore_case: bool | None = None
+) -> nx.DiGraph:
     """Read a regulatory network.
 
     Parameters
@@ -33,7 +36,11 @@ def read_network(path: str | Path, *, target_first: bool = False) -> nx.DiGraph:
         GraphML, GML, SIF, Cytoscape JSON (.cyjs, .json), DOT, or SBML that `write_network` wrote; a file with
         any other extension is a table with a row for each edge. It may be gzipped.
     target_first
-        For a table whose header does not name its columns: the target is first and its regulator second.
+        For a table without a header: the target is first and its regulator second.
+    columns
+        A table's columns, by heading or by number from 1, as in ``{"regulator": "A", "target": "B", "weight": 4}``.
+    ignore_case
+        Whether names such as TfA and tfA are one gene. By default, a file that has both is refused.
 
     Returns
     -------
@@ -52,13 +59,18 @@ def read_network(path: str | Path, *, target_first: bool = False) -> nx.DiGraph:
     >>> read_network("edges.csv").edges["lacI", "lacZ"]  # doctest: +SKIP
     {'weight': -2.0}
     """
+    graph = _parse(path, target_first, columns or {})
+    is_evolved = any(role for _, role in graph.nodes(data="role"))
+    return graph if is_evolved else with_one_spelling(graph, str(path), ignore_case)
+
+
+def _parse(path: str | Path, target_first: bool, columns: Named) -> nx.DiGraph:
     suffix, where = format_suffix(path), str(path)
-    if suffix in _NOT_READ:
-        raise TransnetError(f"Cannot read a network from {path}. Save it as CSV, a row an edge, or as GraphML.")
     if suffix not in _XML and suffix not in _PARSERS:
-        return parse_table(read_text(path), where, target_first)
-    if target_first:
-        raise TransnetError(f"{path} gives each edge's direction. The target-first option is for tables only.")
+        refuse_other_format(path)
+        return parse_table(read_text(path), where, columns, target_first)
+    if target_first or columns:
+        raise TransnetError(f"{path} gives each edge's direction. Target-first and columns are for tables only.")
     try:
         if suffix in _XML:
             content = read_bytes(path)  # XML declares its own encoding.

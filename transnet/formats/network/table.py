@@ -11,16 +11,20 @@ import networkx as nx
 from transnet.errors import TransnetError
 from transnet.formats.network.columns import (
     ADVICE,
+    Named,
     Row,
     find_columns,
     heading_meaning,
     names_both_ends,
     split_header,
 )
-from transnet.formats.network.edges import add_edge
+from transnet.formats.network.edges import add_edges
 from transnet.formats.network.effects import edge_effect, effect_named
+from transnet.formats.table.layout import extent
 from transnet.formats.table.numbers import GAPS, NumberStyle, find_style
-from transnet.formats.text import as_text_cell, find_separator, from_text_cell
+from transnet.formats.text import as_text_cell, find_separator, from_text_cell, split_rows
+
+_TRUE, _FALSE = ("true", "1", "yes"), ("false", "0", "no")
 
 
 def table_text(graph: nx.DiGraph, separator: str) -> str:
@@ -40,35 +44,41 @@ def table_text(graph: nx.DiGraph, separator: str) -> str:
         [as_text_cell(cell) if isinstance(cell, str) else cell for cell in row[:width]] for row in rows
     )
     # Excel takes a file for UTF-8 only if it starts with this mark.
-    return "\ufeff" * (not text.getvalue().isascii()) + text.getvalue()
+    return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
 
 
-def parse_table(text: str, where: str, target_first: bool) -> nx.DiGraph:
+def parse_table(text: str, where: str, named: Named, target_first: bool) -> nx.DiGraph:
     """Return the network in a table of edges."""
     rows, separator = _rows(text, where)
-    header, rows = split_header(rows, where)
-    if not rows and not header:
-        raise TransnetError(f"{where} is empty. {ADVICE}")
-    columns = find_columns(header, rows, where, target_first)
+    header, rows = split_header(rows, where, named)
+    columns = find_columns(header, rows, where, named, target_first)
     _check_widths(header, rows, where)
-    weights = _weights(rows, columns.get("weight"), separator, where)
+    weights = _weights(rows, columns.get("weight", []), separator, where)
 
-    graph = nx.DiGraph()
+    graph, edges = nx.DiGraph(), []
     for row, weight in zip(rows, weights, strict=True):
         place = f"{where}, line {row.line}"
-        cell = {meaning: from_text_cell(row.cell(column)) for meaning, column in columns.items()}
+        cell = {meaning: from_text_cell(row.cell(*found)) for meaning, found in columns.items()}
         ends = [end for end in ("regulator", "target") if cell[end]]
         if len(ends) < 2 and not (ends == ["target"] and "target_role" in cell and weight is None):
             raise TransnetError(f"{place}: {row} lacks a regulator or a target. {ADVICE}")
+        if not header and any(re.fullmatch(r"-?\d+[.,]\d+", cell[end]) for end in ends):
+            raise TransnetError(f"{place}: {row} holds measurements where a name belongs. {ADVICE}")
+        if len(row.cells) == 2 and re.search(r"^!|&|\|", row.cells[1]):
+            raise TransnetError(f"{place}: {row} is a Boolean rule, as in BoolNet's files. {ADVICE}")
+        if cell.get("directed", "").casefold() in _FALSE or "undirected" in map(str.casefold, row.cells[2:]):
+            raise TransnetError(f"{place}: {row} is undirected, so it does not say which gene regulates which.")
         for end in ends:
             graph.add_node(cell[end], **({"role": role} if (role := cell.get(f"{end}_role")) else {}))
         if cell.get("present", "1") not in ("0", "1"):
             raise TransnetError(f"{place}: {cell['present']!r} should be 1 for an edge, or 0 for none.")
         if len(ends) == 2 and cell.get("present") != "0":
-            effect = _effect(cell.get("effect", ""), place)
+            flags = ",".join(key for key in ("activates", "represses") if cell.get(key, "").casefold() in _TRUE)
+            effect = _effect(cell.get("effect", flags), place)
             attributes = {"weight": weight, "effect": effect, "interaction": cell.get("interaction")}
-            add_edge(graph, cell["regulator"], cell["target"], attributes, place)
-    return graph
+            edges.append((cell["regulator"], cell["target"], attributes, place))
+    # GENIE3 and BEELINE call their importances weights.
+    return add_edges(graph, edges, are_scores=bool({"regulatoryGene", "EdgeWeight"}.intersection(header)))
 
 
 def _rows(text: str, where: str) -> tuple[list[Row], str]:
@@ -79,25 +89,9 @@ def _rows(text: str, where: str) -> tuple[list[Row], str]:
             words = rest.split() if re.fullmatch(r"[\w ]*", rest) else re.split("[\t,;|]", rest)
             lines[index] = rest if all(map(heading_meaning, words[:2])) and names_both_ends(words) else ""
     separator = find_separator(line for line in lines if line.strip())
-    reader = csv.reader(
-        (line.strip() if separator == " " else line for line in lines),
-        delimiter=separator,
-        skipinitialspace=True,
-    )
-    rows: list[Row] = []
-    try:
-        for line_number, cells in enumerate(reader, start=1):
-            if reader.line_num > line_number:
-                raise TransnetError(f"{where}, line {line_number}: a quote is not closed on this line. Close it.")
-            cells = [cell.strip() for cell in cells]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                rows.append(Row(line_number, cells))
-    except csv.Error as error:
-        raise TransnetError(f"{where}, line {reader.line_num}: {error}. {ADVICE}") from None
-    margin = min((next(i for i, cell in enumerate(row.cells) if cell) for row in rows), default=0)
-    return [Row(row.line, row.cells[margin:]) for row in rows], separator
+    rows = [Row(n, [c.strip() for c in cells[: extent(cells)]]) for n, cells in split_rows(lines, separator, where)]
+    margin = min((next(i for i, cell in enumerate(row.cells) if cell) for row in rows if row.cells), default=0)
+    return [Row(row.line, row.cells[margin:]) for row in rows if row.cells], separator
 
 
 def _check_widths(header: list[str], rows: list[Row], where: str) -> None:
@@ -113,8 +107,8 @@ def _check_widths(header: list[str], rows: list[Row], where: str) -> None:
             )
 
 
-def _weights(rows: list[Row], column: int | None, separator: str, where: str) -> list[float | None]:
-    cells = [row.cell(column) for row in rows]
+def _weights(rows: list[Row], columns: list[int], separator: str, where: str) -> list[float | None]:
+    cells = [row.cell(*columns) for row in rows]
     style = find_style(cells, separator, where)
     weights: list[float | None] = []
     for row, cell in zip(rows, cells, strict=True):

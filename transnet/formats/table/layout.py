@@ -32,7 +32,7 @@ def lay_out(source: str, rows: Iterable[Row], most_rows: int, separator: str, he
         raise TransnetError(f"{source} is empty. A table needs a header and rows of numbers.")
     at = 0 if header_first else _find_header(head)
     number, written = head[at]
-    body = [cells for _, cells in head[at + 1 :] if not is_comment(cells[0]) and _extent(cells) > 1]
+    body = [cells for _, cells in head[at + 1 :] if not is_comment(cells[0]) and extent(cells) > 1]
     header = _full_header(f"{source}, row {number}", written, body)
     stride = max(1, len(body) * len(header) // 5000) | 1
     sample = (cell for row, cells in enumerate(body) for cell in cells[1 + row % stride :: stride])
@@ -66,14 +66,14 @@ def _take_head(rows: Iterator[Row]) -> list[Row]:
     return head
 
 
-def _extent(cells: list[str]) -> int:
+def extent(cells: list[str]) -> int:
     """Count the cells up to the last that holds something."""
     return next((at + 1 for at in reversed(range(len(cells))) if cells[at].strip()), 0)
 
 
 def _holds_levels(cells: list[str]) -> bool:
     """Tell a row of measurements from a row of names, some of which may be numbers."""
-    last = [cell for cell in cells[1 : _extent(cells)][-40:] if cell.strip().casefold() not in GAPS]
+    last = [cell for cell in cells[1 : extent(cells)][-40:] if cell.strip().casefold() not in GAPS]
     numbers = [cell for cell in last if is_number(cell)]
     return 2 * len(numbers) > len(last) or not all(cell.strip().isdigit() for cell in numbers)
 
@@ -81,8 +81,8 @@ def _holds_levels(cells: list[str]) -> bool:
 def _find_header(head: list[Row]) -> int:
     """Pick the row with the most distinct names above the first row of numbers."""
     rows = [at for at, (_, cells) in enumerate(head) if not is_comment(cells[0])] or [0]
-    width = statistics.median_high(_extent(head[at][1]) for at in rows[len(rows) // 2 :][:40])
-    wide = (at for at in rows if 2 * _extent(head[at][1]) > width)
+    width = statistics.median_high(extent(head[at][1]) for at in rows[len(rows) // 2 :][:40])
+    wide = (at for at in rows if 2 * extent(head[at][1]) > width)
     candidates = []
     for at in wide:
         if _holds_levels(head[at][1]):
@@ -90,9 +90,9 @@ def _find_header(head: list[Row]) -> int:
         candidates.append(at)
     else:
         at = len(head)
-    candidates = [above for above in candidates if _extent(head[above][1]) >= width - 1] or candidates
+    candidates = [above for above in candidates if extent(head[above][1]) >= width - 1] or candidates
     if not candidates:
-        commented = 0 < at < len(head) and is_comment(head[at - 1][1][0]) and _extent(head[at - 1][1]) >= width
+        commented = 0 < at < len(head) and is_comment(head[at - 1][1][0]) and extent(head[at - 1][1]) >= width
         return at - 1 if commented else min(at, rows[-1])
 
     def merit(at: int) -> tuple[int, bool]:
@@ -110,7 +110,7 @@ def _full_header(place: str, written: list[str], body: list[list[str]]) -> list[
     if not body:
         return header
     lengths = [len(cells) for cells in body]
-    if statistics.median_low(lengths) > len(header) and max(map(_extent, body)) == len(header) + 1:
+    if statistics.median_low(lengths) > len(header) and max(map(extent, body)) == len(header) + 1:
         first, second = body[-1][:2]
         if not header[0] or (NAMES_HEADING.fullmatch(header[0]) and is_number(second) and not is_number(first)):
             raise TransnetError(f"{place}: the header is one name shorter than the rows. Name every column.")
@@ -134,17 +134,17 @@ def _check_is_header(place: str, header: list[str], style: NumberStyle) -> None:
 
 def _body(source: str, rows: Iterable[Row], header: list[str], width: int, skipped: list[int]) -> Iterator[Row]:
     """Yield the rows of the table proper, each of `width` cells, and list commented ones in `skipped`."""
-    named = width - (len(header) - _extent(header))
+    named = width - (len(header) - extent(header))
     for number, cells in rows:
         if cells == header:
             continue
         if is_comment(cells[0]):
-            if _extent(cells) >= named and _holds_levels(cells):
+            if extent(cells) >= named and _holds_levels(cells):
                 skipped.append(number)
             continue
         if len(cells) < named and not any(map(is_number, cells[1:])):
             continue  # a footnote or a section's title
-        if len(cells) < named or _extent(cells) > width:
+        if len(cells) < named or extent(cells) > width:
             raise TransnetError(
                 f"{source}, row {number} ({cells[0].strip()[:40]}) has {len(cells)} cells, but the header "
                 f"has {width}. Give every row a cell for each column, with NA for a gap, and put quotes "
