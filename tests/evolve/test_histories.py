@@ -90,7 +90,7 @@ def test_organisms_may_outgrow_every_buffer():
 
 
 def test_a_large_table_gives_the_same_run_through_a_small_cache(monkeypatch):
-    from transnet.evaluate.linear import expectation
+    from transnet.evaluators.linear import expectation
 
     scenario = {**transnet.run("acid-response").scenario, "replicates": 5, "generations": 100, "folds": 0}
     roomy = transnet.run(scenario).history

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from transnet.compiled.struct import Floats
-from transnet.evaluate.interface import WHOLE_ORGANISMS
-from transnet.evaluate.workbench import Workbench, check_sample_memory
+from transnet.evaluators.interface import WHOLE_ORGANISMS
+from transnet.evaluators.workbench import Workbench, check_sample_memory
 from transnet.evolve import journal as jn
 from transnet.evolve.journal import Journal, Log, State
 from transnet.evolve.plugins import plug_in_mutator

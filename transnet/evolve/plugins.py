@@ -9,8 +9,8 @@ from typing import Any
 import networkx as nx
 
 from transnet.errors import TransnetError
-from transnet.evaluate.plugins import MUTATION, SELECTION, generator
-from transnet.evaluate.workbench import Workbench
+from transnet.evaluators.plugins import MUTATION, SELECTION, generator
+from transnet.evaluators.workbench import Workbench
 from transnet.evolve.lineage.selection import Selection
 from transnet.model.genotype import Edges, pack, unpack
 from transnet.model.network import checked_organism, dangling_genes, to_graph

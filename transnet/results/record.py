@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
-from transnet.evaluate.assay import Assay
+from transnet.evaluators.assay import Assay
 from transnet.evolve import journal as jn
 from transnet.model.environment import Environment
 from transnet.model.experiment import Experiment

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from transnet.errors import TransnetError
-from transnet.evaluate.assay import Assay, ideal_moments
-from transnet.evaluate.plugins import columns_of
+from transnet.evaluators.assay import Assay, ideal_moments
+from transnet.evaluators.plugins import columns_of
 from transnet.model.environment import Environment
 from transnet.model.founder import Founder
 from transnet.model.genotype import BASAL, as_edges

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 
 from transnet.errors import TransnetError
-from transnet.evaluate.interface import MOVES, WHOLE_ORGANISMS
-from transnet.evaluate.workbench import Workbench
+from transnet.evaluators.interface import MOVES, WHOLE_ORGANISMS
+from transnet.evaluators.workbench import Workbench
 from transnet.evolve.batch import Batch, BroodHandle, starting_capacity
 from transnet.evolve.journal import State, new_edit_log
 from transnet.evolve.lineage import kernel as lk

@@ -4,7 +4,7 @@ from transnet.compiled.calls import entry_point
 from transnet.compiled.jit import kernel
 from transnet.compiled.random import restart
 from transnet.compiled.struct import Struct
-from transnet.evaluate.interface import OUT_OF_ROOM, Evaluator, begin_brood, loss_of, renew
+from transnet.evaluators.interface import OUT_OF_ROOM, Evaluator, begin_brood, loss_of, renew
 from transnet.evolve.journal import (
     NEXT_GENE,
     Journal,

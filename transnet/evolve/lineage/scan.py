@@ -4,7 +4,7 @@ import math
 
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Struct
-from transnet.evaluate.interface import Evaluator, change_of_loss, screen_site
+from transnet.evaluators.interface import Evaluator, change_of_loss, screen_site
 from transnet.model.mutation import NONE, Move, copy_move, set_move
 from transnet.model.sites import draw_site, draw_step, finish_move, set_range
 

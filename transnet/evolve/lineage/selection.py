@@ -6,7 +6,7 @@ from transnet.compiled.calls import method
 from transnet.compiled.jit import kernel
 from transnet.compiled.random import rewind
 from transnet.compiled.struct import Floats, Ints
-from transnet.evaluate.interface import moves_to_solve, solve_first, solve_near_best
+from transnet.evaluators.interface import moves_to_solve, solve_first, solve_near_best
 from transnet.evolve.lineage.scan import Scan, first_wanted, next_offspring
 from transnet.model.mutation import NONE, copy_move
 

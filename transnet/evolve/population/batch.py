@@ -7,8 +7,8 @@ import numpy as np
 
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
-from transnet.evaluate.interface import MOVES, WHOLE_ORGANISMS
-from transnet.evaluate.workbench import Workbench
+from transnet.evaluators.interface import MOVES, WHOLE_ORGANISMS
+from transnet.evaluators.workbench import Workbench
 from transnet.evolve.batch import Batch, BroodHandle, starting_capacity
 from transnet.evolve.journal import Journal, Log, State, new_edit_log, new_log
 from transnet.evolve.population import kernel as pk

@@ -4,7 +4,7 @@ from transnet.compiled.calls import entry_point
 from transnet.compiled.jit import kernel
 from transnet.compiled.random import restart
 from transnet.compiled.struct import Struct
-from transnet.evaluate.interface import renew
+from transnet.evaluators.interface import renew
 from transnet.evolve.journal import NEXT_GENE, is_due, next_generation, note_extinction, standing_of
 from transnet.evolve.population.chronicle import Chronicle, record, summarise
 from transnet.evolve.population.clones import living_of

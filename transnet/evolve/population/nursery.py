@@ -9,7 +9,7 @@ from transnet.compiled.calls import method
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import Stream, uniform
 from transnet.compiled.struct import Ints, Struct
-from transnet.evaluate.interface import LARGEST_LOSS, Evaluator, change_of_loss, loss_of, prepare, renew, screen_site
+from transnet.evaluators.interface import LARGEST_LOSS, Evaluator, change_of_loss, loss_of, prepare, renew, screen_site
 from transnet.evolve.population.clones import (
     Clones,
     are_identical,

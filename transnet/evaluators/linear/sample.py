@@ -5,8 +5,8 @@ import numpy as np
 from transnet.compiled.inner import WIDTH, inner_singles
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Singles, Struct, aligned, tail
-from transnet.evaluate.columns import Source, clear, draw_column, draw_module, new_source, restart_source
-from transnet.evaluate.linear.signals import (
+from transnet.evaluators.columns import Source, clear, draw_column, draw_module, new_source, restart_source
+from transnet.evaluators.linear.signals import (
     NO_MODULE,
     Signals,
     first_column,

@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import below, trials_to_success, uniform
-from transnet.evaluate import interface
-from transnet.evaluate.linear.brood import (
+from transnet.evaluators import interface
+from transnet.evaluators.linear.brood import (
     Brood,
     add_parabola,
     at_step,
@@ -22,8 +22,8 @@ from transnet.evaluate.linear.brood import (
     screen_table,
     site_parabola,
 )
-from transnet.evaluate.linear.signals import NO_MODULE, module_of_factor
-from transnet.evaluate.linear.spectrum import Spectrum, add_move, bracket_quantile, draw_between, rebase, weigh
+from transnet.evaluators.linear.signals import NO_MODULE, module_of_factor
+from transnet.evaluators.linear.spectrum import Spectrum, add_move, bracket_quantile, draw_between, rebase, weigh
 from transnet.model.mutation import ADD, NONE
 from transnet.model.sites import candidates, free_candidates, is_free
 

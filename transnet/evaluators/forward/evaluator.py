@@ -5,8 +5,8 @@ import math
 from transnet.compiled.calls import entry_point, method
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Struct, tail
-from transnet.evaluate.columns import restart_source
-from transnet.evaluate.forward.circuit import (
+from transnet.evaluators.columns import restart_source
+from transnet.evaluators.forward.circuit import (
     Circuit,
     express_gene,
     gate_of,
@@ -16,7 +16,7 @@ from transnet.evaluate.forward.circuit import (
     run,
     take_weights,
 )
-from transnet.evaluate.forward.conditions import (
+from transnet.evaluators.forward.conditions import (
     ENUMERATED,
     FRESH,
     MUTANT_LEVELS,
@@ -33,10 +33,10 @@ from transnet.evaluate.forward.conditions import (
     supply,
     weigh_rows,
 )
-from transnet.evaluate.forward.ideal import Ideal, fill_ideal, repeat_ideal
-from transnet.evaluate.interface import LARGEST_LOSS, Evaluator
-from transnet.evaluate.interface import loss_of as loss_by
-from transnet.evaluate.interface import renew as renew_any
+from transnet.evaluators.forward.ideal import Ideal, fill_ideal, repeat_ideal
+from transnet.evaluators.interface import LARGEST_LOSS, Evaluator
+from transnet.evaluators.interface import loss_of as loss_by
+from transnet.evaluators.interface import renew as renew_any
 from transnet.model.costs import added_cost, cost_of_move
 from transnet.model.gates import LINEAR, PRODUCT
 from transnet.model.mutants import try_out

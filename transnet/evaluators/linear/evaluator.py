@@ -4,13 +4,13 @@ import math
 
 from transnet.compiled.calls import entry_point
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.evaluate.interface import LARGEST_LOSS, Evaluator
-from transnet.evaluate.linear import solve
-from transnet.evaluate.linear.brood import Brood, Parabola, change_at, expand_parent, score_site, site_parabola
-from transnet.evaluate.linear.expectation import expected_loss
-from transnet.evaluate.linear.shared_sample import SharedSample, restart_products, sample_loss
-from transnet.evaluate.linear.signals import express
-from transnet.evaluate.linear.spectrum import Spectrum
+from transnet.evaluators.interface import LARGEST_LOSS, Evaluator
+from transnet.evaluators.linear import solve
+from transnet.evaluators.linear.brood import Brood, Parabola, change_at, expand_parent, score_site, site_parabola
+from transnet.evaluators.linear.expectation import expected_loss
+from transnet.evaluators.linear.shared_sample import SharedSample, restart_products, sample_loss
+from transnet.evaluators.linear.signals import express
+from transnet.evaluators.linear.spectrum import Spectrum
 from transnet.model.genotype import Genotypes
 from transnet.model.mutation import ADD, RECRUIT, Move, set_move
 from transnet.model.sites import candidates

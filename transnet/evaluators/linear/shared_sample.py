@@ -2,8 +2,8 @@
 
 from transnet.compiled.jit import kernel
 from transnet.compiled.struct import Floats, Ints, Struct
-from transnet.evaluate.linear.sample import Sample, draw_sample, measure_moment
-from transnet.evaluate.linear.signals import demand, first_column, weights_of
+from transnet.evaluators.linear.sample import Sample, draw_sample, measure_moment
+from transnet.evaluators.linear.signals import demand, first_column, weights_of
 
 _MOST_COLUMNS = 64  # beyond this, the pairs outnumber the work of passing over the sample for each organism
 _CELLS = 2**14

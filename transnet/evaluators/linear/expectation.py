@@ -5,7 +5,7 @@ import math
 from transnet.compiled.inner import inner
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Struct, tail
-from transnet.evaluate.linear.signals import (
+from transnet.evaluators.linear.signals import (
     NO_MODULE,
     Signals,
     add_scaled,

@@ -5,19 +5,19 @@ import math
 
 from transnet.compiled.callbacks import Callbacks
 from transnet.compiled.random import new_stream
-from transnet.evaluate.forward import build
-from transnet.evaluate.forward.conditions import BANKS, Conditions
-from transnet.evaluate.forward.evaluator import ForwardPass
-from transnet.evaluate.forward.ideal import check_formulas
-from transnet.evaluate.interface import WHOLE_ORGANISMS, Evaluator
-from transnet.evaluate.linear.brood import new_brood
-from transnet.evaluate.linear.evaluator import Parabolas, SampledParabolas
-from transnet.evaluate.linear.expectation import Expectation, new_expectation
-from transnet.evaluate.linear.sample import new_sample
-from transnet.evaluate.linear.shared_sample import new_shared_sample
-from transnet.evaluate.linear.signals import new_signals
-from transnet.evaluate.linear.spectrum import BYTES_PER_MOVE, new_spectrum
-from transnet.evaluate.plugins import check_scoring, plug_in
+from transnet.evaluators.forward import build
+from transnet.evaluators.forward.conditions import BANKS, Conditions
+from transnet.evaluators.forward.evaluator import ForwardPass
+from transnet.evaluators.forward.ideal import check_formulas
+from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator
+from transnet.evaluators.linear.brood import new_brood
+from transnet.evaluators.linear.evaluator import Parabolas, SampledParabolas
+from transnet.evaluators.linear.expectation import Expectation, new_expectation
+from transnet.evaluators.linear.sample import new_sample
+from transnet.evaluators.linear.shared_sample import new_shared_sample
+from transnet.evaluators.linear.signals import new_signals
+from transnet.evaluators.linear.spectrum import BYTES_PER_MOVE, new_spectrum
+from transnet.evaluators.plugins import check_scoring, plug_in
 from transnet.machine import check_memory
 from transnet.model.costs import Costs
 from transnet.model.genotype import Genotypes, pack

@@ -3,7 +3,7 @@
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.lanes import LANES, load, multiply_add, spread, store, total
 from transnet.compiled.struct import Floats, Ints, Singles, Struct
-from transnet.evaluate.forward.conditions import ONES, Conditions, column_at, gene_at, ideal_at
+from transnet.evaluators.forward.conditions import ONES, Conditions, column_at, gene_at, ideal_at
 from transnet.model.gates import PRODUCT, level_of
 from transnet.model.topology import CONSTANT, Topology
 

@@ -9,7 +9,7 @@ import math
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import Stream, uniform
 from transnet.compiled.struct import Floats, Ints, Struct
-from transnet.evaluate.linear.brood import Parabola, at_step, best_step
+from transnet.evaluators.linear.brood import Parabola, at_step, best_step
 
 BYTES_PER_MOVE = 88
 _ROOT2 = math.sqrt(2.0)

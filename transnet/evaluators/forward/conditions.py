@@ -8,7 +8,7 @@ from transnet.compiled.calls import method
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.lanes import LANES
 from transnet.compiled.struct import Floats, Ints, Singles, Struct, tail
-from transnet.evaluate.columns import NO_ROW, Source, draw_column, draw_module
+from transnet.evaluators.columns import NO_ROW, Source, draw_column, draw_module
 
 FRESH, FIXED, ENUMERATED = range(3)
 """A sample for each generation; one for all; or every combination of the binary factors that are read."""

@@ -5,11 +5,11 @@ import numpy as np
 from transnet.compiled.lanes import LANES
 from transnet.compiled.random import SHORTS_PER_BLOCK
 from transnet.compiled.struct import aligned
-from transnet.evaluate.columns import NO_ROW, new_source
-from transnet.evaluate.forward.circuit import SPARE_ROWS, Circuit
-from transnet.evaluate.forward.conditions import BANKS, ENUMERATED, FIXED, FRESH, LEAST_BITS, Conditions
-from transnet.evaluate.forward.evaluator import ForwardPass, Scoring
-from transnet.evaluate.forward.ideal import new_ideal
+from transnet.evaluators.columns import NO_ROW, new_source
+from transnet.evaluators.forward.circuit import SPARE_ROWS, Circuit
+from transnet.evaluators.forward.conditions import BANKS, ENUMERATED, FIXED, FRESH, LEAST_BITS, Conditions
+from transnet.evaluators.forward.evaluator import ForwardPass, Scoring
+from transnet.evaluators.forward.ideal import new_ideal
 from transnet.model.mutation import NONE, Move
 from transnet.model.setting import Setting
 from transnet.model.sites import Mutator

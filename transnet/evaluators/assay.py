@@ -7,10 +7,10 @@ import numpy as np
 
 from transnet.compiled.calls import entry_point
 from transnet.compiled.struct import Floats, Ints
-from transnet.evaluate.forward.conditions import PARENT_LEVELS, Conditions, gene_at
-from transnet.evaluate.forward.evaluator import ForwardPass
-from transnet.evaluate.interface import WHOLE_ORGANISMS, Evaluator, loss_of, renew
-from transnet.evaluate.workbench import Workbench
+from transnet.evaluators.forward.conditions import PARENT_LEVELS, Conditions, gene_at
+from transnet.evaluators.forward.evaluator import ForwardPass
+from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator, loss_of, renew
+from transnet.evaluators.workbench import Workbench
 from transnet.model.environment import Environment
 from transnet.model.genotype import Edges, Genotypes, as_edges, pack
 from transnet.model.setting import Setting

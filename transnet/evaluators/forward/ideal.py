@@ -22,7 +22,7 @@ from transnet.compiled.lanes import (
 )
 from transnet.compiled.struct import Floats, Ints, Singles, Struct
 from transnet.errors import TransnetError
-from transnet.evaluate.forward.conditions import Conditions, column_at, ideal_at
+from transnet.evaluators.forward.conditions import Conditions, column_at, ideal_at
 from transnet.model.gates import LARGEST_LEVEL, tanh
 from transnet.model.genotype import Edges, Genotypes, pack
 from transnet.model.names import Names

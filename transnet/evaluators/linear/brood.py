@@ -11,9 +11,15 @@ from typing import TypeAlias
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import Stream
 from transnet.compiled.struct import Floats, Ints, Struct
-from transnet.evaluate.linear.expectation import Expectation, add_table_moments, expected_moment, project, table_moment
-from transnet.evaluate.linear.sample import Sample, draw_sample, sample_moment, visit
-from transnet.evaluate.linear.signals import (
+from transnet.evaluators.linear.expectation import (
+    Expectation,
+    add_table_moments,
+    expected_moment,
+    project,
+    table_moment,
+)
+from transnet.evaluators.linear.sample import Sample, draw_sample, sample_moment, visit
+from transnet.evaluators.linear.signals import (
     NO_MODULE,
     Signals,
     demand,

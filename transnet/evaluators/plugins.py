@@ -15,8 +15,8 @@ from transnet.compiled.callbacks import Callbacks
 from transnet.compiled.random import Stream
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
-from transnet.evaluate.forward.conditions import FRESH, Conditions
-from transnet.evaluate.forward.evaluator import ForwardPass, Scoring
+from transnet.evaluators.forward.conditions import FRESH, Conditions
+from transnet.evaluators.forward.evaluator import ForwardPass, Scoring
 
 SAMPLING, MUTATION, SELECTION = range(3)
 
