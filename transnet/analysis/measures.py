@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 from transnet.analysis.changes import recovery_waits
 from transnet.analysis.structure import modularity
@@ -15,12 +16,24 @@ from transnet.heldout.tables import held_out_estimate, replicate_scores
 from transnet.model.network import to_graph
 from transnet.results import estimates
 from transnet.results.estimates import Estimate
+from transnet.results.record import Record
 from transnet.scenario.schema import Scenario
 
-if TYPE_CHECKING:
-    from transnet.analysis.run_data import RunData
-
 _LIVE_SHARE = 1e-3
+
+
+class Run(Protocol):
+    """What measures read of `RunData`, whose table of replicates is in turn made of measures."""
+
+    record: Record
+
+    @property
+    def replicates(self) -> pd.DataFrame: ...
+    @property
+    def recovery(self) -> pd.DataFrame: ...
+    @property
+    def changes(self) -> pd.DataFrame: ...
+    def knockouts(self, replicate: int, *, edges: bool) -> pd.DataFrame: ...
 
 
 @dataclass(frozen=True)
@@ -28,7 +41,7 @@ class Measure:
     """`values` are NaN where the measure has no meaning, and for a "wait" also where it never ended."""
 
     label: str
-    values: Callable[["RunData"], Any]
+    values: Callable[[Run], Any]
     average: Literal["mean", "median", "wait"] = "mean"
 
     @property
@@ -42,26 +55,26 @@ def offspring_per_generation(scenario: Scenario) -> float:
     return float(scenario.population.size if scenario.population else scenario.mutation.offspring or math.nan)
 
 
-def _last(column: str) -> Callable[["RunData"], Floats]:
-    def values(run: "RunData") -> Floats:
+def _last(column: str) -> Callable[[Run], Floats]:
+    def values(run: Run) -> Floats:
         columns, latest = run.record.facts["history_columns"], run.record.latest
         return latest[column] if column in columns else np.full(len(latest), np.nan)
 
     return values
 
 
-def _score(column: str) -> Callable[["RunData"], Floats]:
+def _score(column: str) -> Callable[[Run], Floats]:
     return lambda run: replicate_scores(run.record).get(column, np.full(len(run.record.latest), np.nan))
 
 
-def _count(column: str) -> Callable[["RunData"], Any]:
+def _count(column: str) -> Callable[[Run], Any]:
     return lambda run: _last(column)(run).astype(np.int64)
 
 
-def _settled(column: str) -> Callable[["RunData"], Floats]:
+def _settled(column: str) -> Callable[[Run], Floats]:
     """The mean of a column over the second half of each history, which is read a block at a time."""
 
-    def values(run: "RunData") -> Floats:
+    def values(run: Run) -> Floats:
         record, last = run.record, _last(column)(run)
         columns, ends = record.facts["history_columns"], record.latest["generation"]
         totals, counts = np.zeros(len(ends)), np.zeros(len(ends))
@@ -77,11 +90,11 @@ def _settled(column: str) -> Callable[["RunData"], Floats]:
     return values
 
 
-def _of_network(measure: Callable[[nx.DiGraph], float]) -> Callable[["RunData"], list[float]]:
+def _of_network(measure: Callable[[nx.DiGraph], float]) -> Callable[[Run], list[float]]:
     return lambda run: [measure(to_graph(organism, run.record.names)) for organism in run.record.final_organisms()]
 
 
-def _total_offspring(run: "RunData") -> Floats:
+def _total_offspring(run: Run) -> Floats:
     generations = np.fmin(run.record.standings["solved_at"], run.record.latest["generation"])
     return generations * offspring_per_generation(run.record.scenario)
 
@@ -95,7 +108,7 @@ def _shared_intermediates(graph: nx.DiGraph) -> int:
     return sum(len(nx.descendants(graph, gene) & outputs) > 1 for gene in _genes(graph, "intermediate"))
 
 
-def _narrowest_layer(run: "RunData") -> list[float]:
+def _narrowest_layer(run: Run) -> list[float]:
     """A gene's layer is its longest path from a factor. It is live with over 0.1% of its layer's knockout effect."""
     widths = []
     for replicate, organism in enumerate(run.record.final_organisms()):
@@ -111,11 +124,11 @@ def _narrowest_layer(run: "RunData") -> list[float]:
     return widths
 
 
-def _recovery_waits(run: "RunData") -> Floats:
+def _recovery_waits(run: Run) -> Floats:
     return recovery_waits(run.changes, len(run.record.latest))
 
 
-def _recovery_time(run: "RunData") -> Floats:
+def _recovery_time(run: Run) -> Floats:
     waits = _recovery_waits(run)
     return np.where(np.isinf(waits), math.nan, waits)
 
@@ -145,7 +158,7 @@ MEASURES: dict[str, Measure] = {
 """A new measure goes here, and its name in `transnet.scenario.schema.MeasureName`."""
 
 
-def replicate_values(run: "RunData", name: str) -> Floats:
+def replicate_values(run: Run, name: str) -> Floats:
     """What is averaged over replicates. A wait that never ended is infinite, and NaN has no meaning."""
     measure, scenario, table = MEASURES[name], run.record.scenario, run.replicates
     if measure.average != "wait":
@@ -162,7 +175,7 @@ def _cost_of_generation(scenario: Scenario, name: str) -> float:
     return offspring_per_generation(scenario) if name == "total_offspring" else 1.0
 
 
-def estimate(run: "RunData", name: str) -> Estimate:
+def estimate(run: Run, name: str) -> Estimate:
     """A measure over a run's replicates, with its 95% interval. A run's answer and a comparison's cell both use it."""
     if name == "held_out_r2":
         return held_out_estimate(run.record)
