@@ -25,6 +25,22 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.1f}".removesuffix(".0") + f" {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    """Return a share in whole percent, which reads 0% or 100% only if it is."""
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def some_replicates(count: int, total: int) -> str:
+    """Return the subject of a sentence, such as "3 of 20 replicates" or "Both replicates"."""
+    if total == 1:
+        return "The one replicate" if count else "No replicate"
+    if total == 2 and count != 1:
+        return "Both replicates" if count else "Neither replicate"
+    if count in (0, total):
+        return f"{'All' if count else 'None of the'} {total:,} replicates"
+    return f"{count:,} of {total:,} replicates"
+
+
 def listed(items: Iterable[object], most: int = 5) -> str:
     """Return "a, b and c". Items beyond the first `most` are only counted."""
     words = [str(item) for item in items]

@@ -104,7 +104,7 @@ def test_a_nonlinear_target_gets_its_best_linear_fit_and_a_labelled_estimate():
         target=lambda x: x[:, 2] ** 3,
         selection=best,
     )
-    assert dict(result.network().pred["output"]) == {"TF2": {"weight": pytest.approx(3, abs=0.5)}}
+    assert list(result.network().edges(data="weight")) == [("TF2", "output", pytest.approx(3, abs=0.5))]
     assert result.replicates.loss.median() == pytest.approx(6, rel=0.1)
     assert set(result.replicates.outcome) == {"finished"}
     assert result.replicates.floor.isna().all()

@@ -59,7 +59,7 @@ def test_second_constants_by_hand(delta):
         (1, {"network.max_depth": 2}, ["organism", "mutator"]),
         (1, {"mutation.rates": {"scale": 1, "adjust": 1, "add": 2}}, ["mutator"]),
         (1, {"selection.rule": "optimizing"}, ["selection"]),
-        (1, {"constants": None, "population.size": 10}, ["selection"]),
+        (1, {"constants": None, "population.size": 10}, ["mutator", "selection"]),
         (1, {"changes": [{"at": 5, "target": {"sparsity": 2}}]}, ["target"]),
         (1, {"network.max_fan_in": 2}, ["room"]),
         (1, {"network.max_weight": 0.9}, ["room"]),

@@ -64,7 +64,7 @@ def test_a_measured_gene_has_predictors():
 def test_factors_are_not_counted_over_replicates_with_different_targets(tmp_path):
     transnet.run(SMALL | {"replicates": 3, "target": {"sparsity": 2}}, out=tmp_path)
     html = (tmp_path / "report.html").read_text("utf-8")
-    assert "True, found" in html and "Evolved in" not in html
+    assert "True, found" in html and "Matters in" not in html
 
 
 @pytest.mark.parametrize(

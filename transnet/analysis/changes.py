@@ -62,5 +62,5 @@ def outcomes(record: Record, table: pd.DataFrame) -> Any:
         last = table[table.counted].groupby("replicate").tail(1)
         failed = last.replicate[last.recovery_time.isna()].to_numpy()
         failed = failed[found[failed] == "success"]
-        found[failed] = np.where(np.isin(failed, list(record.stops())), "stopped", "budget")
+        found[failed] = record.outcomes(may_succeed=False)[failed]
     return found

@@ -213,8 +213,15 @@ class RunData:
     @property
     def last_change(self) -> int | None:
         """The generation of the last counted change, if there is one."""
-        times = self.changes["at"][self.changes.counted]
-        return int(times.max()) if len(times) else None
+        times = self.changes["at"][self.changes.counted] if self.record.scenario.changes else ()
+        return int(max(times)) if len(times) else None
+
+    @property
+    def successes(self) -> int:
+        """How many replicates reached epsilon or, where the world changed, recovered from their last change."""
+        if self.record.scenario.changes and self.record.facts["judges_last_world"]:
+            return int(np.count_nonzero(self._outcomes == "success"))
+        return int(self.replicates.solved_at.count())
 
     @property
     def targets_differ(self) -> bool:
@@ -223,9 +230,14 @@ class RunData:
         return len(self.record.latest) > 1 and any(target.sparsity or target.rank for target in targets)
 
     @property
+    def loss_column(self) -> str:
+        """The column of `history` and `replicates` with the loss of the `network`: in a population, not the mean."""
+        return "commonest_loss" if self.record.scenario.population else "loss"
+
+    @property
     def network_losses(self) -> Floats:
-        """The loss of each replicate's last `network`. In a population that is not the mean loss."""
-        return self.record.latest["commonest_loss" if self.record.scenario.population else "loss"]
+        """The loss of each replicate's last `network`."""
+        return self.record.latest[self.loss_column]
 
     @property
     def typical_replicate(self) -> int:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 EVOLVED, FINISHED, FAILED, UNFINISHED = "evolved", "finished", "failed", "unfinished"
 BEYOND_REACH, EXTINCT, UNSOLVED = "cannot be represented", "went extinct", "did not evolve"
+RECOVERED, UNRECOVERED = "recovered", "did not recover"
 
 
 def verdicts(data: "ComparisonData") -> list[str]:
@@ -21,17 +22,18 @@ def verdicts(data: "ComparisonData") -> list[str]:
             return FAILED if number in data.failures else UNFINISHED
         if math.isnan(row["success_rate"]):
             return FINISHED
+        is_changing = data.can_recover(number) and not data.aims_at_success
         if row["success_rate"] > 0.5:
-            return EVOLVED
+            return RECOVERED if is_changing else EVOLVED
         if row["representable"] < 0.5:
             return BEYOND_REACH
-        return EXTINCT if row["extinction_rate"] >= 0.5 else UNSOLVED
+        return EXTINCT if row["extinction_rate"] >= 0.5 else UNRECOVERED if is_changing else UNSOLVED
 
     return [verdict(number, row) for number, row in enumerate(data.summary.to_dict("records"))]
 
 
 def _outcomes(data: "ComparisonData") -> list[str]:
-    found, count = verdicts(data), len(data.finished)
+    found, count = verdicts(data), len(data.cells)
     evolved = found.count(EVOLVED)
     where = "every cell" if evolved == count else f"{evolved:,} of {counted(count, 'cell')}"
     sentences = [f"In {where}, most replicates reached the goal, a loss of at most epsilon."]
@@ -41,9 +43,11 @@ def _outcomes(data: "ComparisonData") -> list[str]:
         sentences.append(f"In {extinct}, at least half went extinct.")
     unsolved = data.summary.representable[[verdict == UNSOLVED for verdict in found]]
     if unsolved.count():
-        sentences.append(f"In {unsolved.count()}, the target can be represented but did not evolve within the budget.")
+        sentences.append(f"In {unsolved.count()}, the target can be represented, but half or more did not reach it.")
     if unknown := len(unsolved) - unsolved.count():
-        sentences.append(f"In {unknown}, the target did not evolve, and whether it can be represented is not known.")
+        sentences.append(
+            f"In {unknown}, half or more did not reach it, and whether it can be represented is not known."
+        )
     return sentences
 
 

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from transnet.analysis.measures import MEASURES, estimate, offspring_per_generation
+from transnet.analysis.measures import MEASURES, estimate, offspring_per_generation, replicate_values
 from transnet.analysis.run_data import RunData
 from transnet.comparisons.answer import caveats, findings
 from transnet.comparisons.many_genes import fan_in_needed, merged_network
@@ -38,6 +38,8 @@ class _Digest(NamedTuple):
     notes: list[str]
     derived: list[str]
     settings: dict[str, Any]  # by dotted key, those that could have been derived
+    stops_at_success: bool
+    can_recover: bool  # it has an epsilon, and met a change that counts
 
 
 class ComparisonData:
@@ -141,7 +143,7 @@ class ComparisonData:
 
     @functools.cached_property
     def _digests(self) -> dict[int, _Digest]:
-        names = list(dict.fromkeys([*_ALWAYS_MEASURED, *self.settings.get("measures", ())]))
+        names = [*_ALWAYS_MEASURED, *self.settings.get("measures", ())]
         return {number: _digest(self.run(number), names) for number in self.finished}
 
     @functools.cached_property
@@ -152,7 +154,28 @@ class ComparisonData:
     @property
     def aims_at_success(self) -> bool:
         """Whether replicates stop at epsilon. Where they run on by design, missing it is no fault."""
-        return bool(self.settings.get("stop_at_success", not self.settings.get("changes")))
+        return all(digest.stops_at_success for digest in self._digests.values())
+
+    def can_recover(self, number: int) -> bool:
+        """Whether a cell has an epsilon, and met a change of world with time to recover from it."""
+        return number in self._digests and self._digests[number].can_recover
+
+    def unended(self, measure: str) -> list[bool]:
+        """For each cell, whether the measure is a wait that lacks a median because half or more never ended."""
+        if measure not in MEASURES or MEASURES[measure].average != "wait":
+            return [False] * len(self.cells)
+        is_recovery = measure == "recovery_time"
+        tried = map(self.can_recover, range(len(self.cells))) if is_recovery else self.summary.success_rate.notna()
+        return [
+            is_tried and math.isnan(cell.value) for is_tried, cell in zip(tried, self.estimates(measure), strict=True)
+        ]
+
+    def typical_replicate(self, run: RunData) -> int:
+        """A cell's replicate with the median of the leading measure. Of several, that with their median loss."""
+        values = replicate_values(run, self.measures[0])
+        known = values[~np.isnan(values)]
+        tied = np.flatnonzero(values == known[estimates.middle(known)]) if len(known) else np.arange(len(values))
+        return int(tied[estimates.middle(run.network_losses[tied])])
 
     @property
     def notes(self) -> list[str]:
@@ -161,9 +184,14 @@ class ComparisonData:
 
     @property
     def measures(self) -> list[str]:
-        """The measures that lead: the scenario's own, or else held-out R², or else generations, or else loss."""
-        usual = ["held_out_r2"] if "held_out_r2" in self.summary else ["generations" if self.has_epsilon else "loss"]
-        return list(dict.fromkeys(self.settings.get("measures") or usual))
+        """The measures that lead: the scenario's own, or else held-out R², a time to recover or succeed, or loss."""
+        if named := self.settings.get("measures"):
+            return list(dict.fromkeys(named))
+        if "held_out_r2" in self.summary:
+            return ["held_out_r2"]
+        if "recovery_time" in self.summary and not self.aims_at_success:
+            return ["recovery_time"]
+        return ["generations" if self.has_epsilon else "loss"]
 
     def _key_columns(self, numbers: Any) -> pd.DataFrame:
         columns = {key: _column([cell[key] for cell in self.cells]) for key in self.keys}
@@ -196,8 +224,9 @@ class ComparisonData:
     def summary(self) -> pd.DataFrame:
         """A row for each cell. `NAME_low` and `NAME_high` bound a 95% confidence interval of `NAME`.
 
-        `success_rate` is the share of replicates that reached epsilon. `generations` and `total_offspring` are
-        medians until then, and are missing unless most did. `offspring` is per generation. `loss` and `floor` are
+        `success_rate` is the share of replicates that reached epsilon or, where the world changes, recovered from
+        their last change. `generations` and `total_offspring` are medians until epsilon was first reached,
+        and are missing unless most did. `offspring` is per generation. `loss` and `floor` are
         medians; `representable` is the share of replicates whose floor is at most epsilon. `edges` and `depth`
         are means. The scenario's `measures` follow, then the `derived` defaults, then any `failure`.
         """
@@ -273,14 +302,20 @@ def _estimate_columns(name: str) -> list[str]:
 def _digest(run: RunData, measures: list[str]) -> _Digest:
     table, scenario, facts = run.replicates, run.record.scenario, run.record.facts
     count, floors, epsilon = len(table), table["floor"].to_numpy(), scenario.epsilon
-    solved = int(np.count_nonzero(~np.isnan(table["solved_at"].to_numpy())))
-    success = Estimate() if epsilon is None else estimates.proportion(solved, count)
+    success = Estimate() if epsilon is None else estimates.proportion(run.successes, count)
     figures: dict[str, float] = {"replicates": count}
     figures |= zip(_estimate_columns("success_rate"), success, strict=True)
     figures["extinction_rate"] = np.count_nonzero(table["outcome"].to_numpy() == "extinct") / count
     figures["offspring"] = offspring_per_generation(scenario)
-    scores = ["held_out_r2"] * bool(scenario.folds) + ["r2"] * ("r2" in table)
-    for name in dict.fromkeys([*scores, *measures]):
+    can_recover = epsilon is not None and run.last_change is not None
+    apt = {
+        "held_out_r2": scenario.folds,
+        "r2": "r2" in table,
+        "recovery_time": can_recover,
+        **dict.fromkeys(measures, True),
+        "commonest_loss": scenario.population or "commonest_loss" in measures,
+    }
+    for name in filter(apt.get, apt):
         figures |= zip(_estimate_columns(name), estimate(run, name), strict=True)
         if name == "loss":
             figures["floor"] = float(np.median(floors))
@@ -292,4 +327,4 @@ def _digest(run: RunData, measures: list[str]) -> _Digest:
     for key in facts["suggested"]:
         section, _, name = key.rpartition(".")
         settings[key] = (facts["scenario"][section] if section else facts["scenario"]).get(name)
-    return _Digest(table, figures, run.notes, facts["derived"], settings)
+    return _Digest(table, figures, run.notes, facts["derived"], settings, bool(scenario.stop_at_success), can_recover)

@@ -52,7 +52,8 @@ def average_of_measure(measure: str) -> str:
 def subject_of_measure(measure: str) -> str:
     """As a sentence needs it: "median loss", but "mean number of edges"."""
     average, _, label = average_of_measure(measure).partition(" ")
-    return f"{average} {'number of ' * (measure in MEASURES and MEASURES[measure].is_count)}{label}".strip()
+    is_count = measure in MEASURES and MEASURES[measure].is_count
+    return f"{average} {'number of ' if is_count else ''}{label}".strip()
 
 
 def title_of_measure(measure: str) -> str:

@@ -77,7 +77,7 @@ class Comparison(ComparisonData, Saveable):
         return plot_comparison(self, measure, kind)
 
     def draw(self, cells: Iterable[int | str | Mapping[str, Any]] | None = None) -> "Figure":
-        """Draw side by side the network with the median loss from each of `cells`, named as for `result`.
+        """Draw side by side the network with the median leading measure from each of `cells`, named as for `result`.
 
         By default these are all the cells, or nine evenly spaced ones if there are more than sixteen.
         """

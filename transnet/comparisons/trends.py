@@ -5,22 +5,23 @@ import math
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from transnet.analysis.measures import MEASURES
 from transnet.comparisons.labels import is_numeric, short_keys, short_name, subject_of_measure
 from transnet.results.estimates import Estimate
 from transnet.scenario.cells import VARIANT, Label, shown
-from transnet.wording import listed, rounded
+from transnet.wording import counted, listed, rounded
 
 if TYPE_CHECKING:
     from transnet.comparisons.data import ComparisonData
 
 _MOST_SERIES = 4
 _MOST_CATEGORIES = 5
+_UNENDED = "half or more never got there"
 
 
 def trend(data: "ComparisonData", measure: str) -> str:
     """Follow the measure along one key, for each setting of the others; or give its extremes if those are many."""
     known = {number: cell for number, cell in enumerate(data.estimates(measure)) if not math.isnan(cell.value)}
+    unended = data.unended(measure)
     if not known:
         return ""
     keys = [key for key in data.keys if len(data.axes[key]) > 1] or data.keys[:1]
@@ -33,13 +34,18 @@ def trend(data: "ComparisonData", measure: str) -> str:
     if len(series) > _MOST_SERIES or (not ordered and len(data.axes[along]) > _MOST_CATEGORIES):
         least, most = (pick(known, key=lambda number: known[number].value) for pick in (min, max))
         low, high = (f"{rounded(known[number].value)} ({short_name(data, number, keys)})" for number in (least, most))
-        return f"The {subject} ranges from {low} to {high}{_doubt(known[least], known[most])}."
+        rest = f"; in {counted(sum(unended), 'other cell')}, {_UNENDED}" if any(unended) else ""
+        if rounded(known[least].value) == rounded(known[most].value):
+            return f"The {subject} is {rounded(known[least].value)} in {counted(len(known), 'cell')}{rest}."
+        return f"The {subject} ranges from {low} to {high}{_doubt(known[least], known[most])}{rest}."
     # A cell that failed, or has no epsilon, lacks a time without having missed the goal.
-    all_tried = not data.missing and bool(data.summary.success_rate.notna().all())
-    is_wait = measure in MEASURES and MEASURES[measure].average == "wait" and all_tried
+    is_wait = len(known) + sum(unended) == len(data.cells)
     sentences: list[str] = []
     span = ""
-    for name, points in series.items():
+    for name, points in sorted(series.items(), key=lambda item: not item[1]):
+        if not points:
+            sentences.append(f"For {name}, {_UNENDED if is_wait else f'the {subject} has no value'}.")
+            continue
         words = (course if ordered else contrast)(key, points).replace(span, "")  # a range is said once
         span = _span(key, points) if ordered else ""
         what = "it" if sentences else f"the {subject}"
@@ -51,7 +57,7 @@ def trend(data: "ComparisonData", measure: str) -> str:
 def _series(
     data: "ComparisonData", known: dict[int, Estimate], along: str, others: list[str]
 ) -> dict[str, dict[Label, Estimate]]:
-    """The estimates along one key, under the name of each setting of the others that has any."""
+    """The estimates along one key, under the name of each setting of the others."""
     series: dict[str, dict[Label, Estimate]] = defaultdict(dict)
     for number, cell in enumerate(data.cells):
         name = short_name(data, number, others)
@@ -60,7 +66,7 @@ def _series(
         points = series[name]
         if number in known:
             points[cell[along]] = known[number]
-    return {name: points for name, points in series.items() if points}
+    return series
 
 
 def course(key: str, points: dict[Label, Estimate]) -> str:
@@ -92,7 +98,7 @@ def contrast(key: str, points: dict[Label, Estimate]) -> str:
     doubt = _doubt(points[labels[0]], points[labels[-1]])
     close = [f"from {names[a]} to {names[b]}" for a, b in itertools.pairwise(labels) if _doubt(points[a], points[b])]
     if close and not doubt:
-        doubt = f" (the step{'s' * (len(close) > 1)} {listed(close)} may be chance)"
+        doubt = f" (the {'steps' if len(close) > 1 else 'step'} {listed(close)} may be chance)"
     return f"is {values}{doubt}"
 
 
@@ -115,7 +121,7 @@ def _doubt(one: Estimate, other: Estimate) -> str:
 def _gaps(key: str, labels: list[Label], points: dict[Label, Estimate], is_wait: bool) -> str:
     missing = [_place(label) for label in labels if label not in points]
     where = f"{'' if key == VARIANT else f'{key} = '}{listed(missing)}"
-    return f"; with {where}, {'half or more never got there' if is_wait else 'it has no value'}" if missing else ""
+    return f"; with {where}, {_UNENDED if is_wait else 'it has no value'}" if missing else ""
 
 
 def _place(label: Label) -> str:

@@ -225,8 +225,8 @@ class Record:
         stopped = self.standings[self.standings["status"] == jn.STOPPED]
         return {int(row["replicate"]): int(row["generation"]) for row in stopped}
 
-    def outcomes(self) -> Any:
-        status, is_solved = self.standings["status"], ~np.isnan(self.standings["solved_at"])
+    def outcomes(self, may_succeed: bool = True) -> Any:
+        status, is_solved = self.standings["status"], ~np.isnan(self.standings["solved_at"]) & may_succeed
         unsolved = np.where(self._is_under_way, "unfinished", "finished" if self.scenario.epsilon is None else "budget")
         return np.select(
             [status == jn.DIED, is_solved, status == jn.STOPPED], ["extinct", "success", "stopped"], unsolved

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from transnet.analysis.run_data import RunData
 from transnet.results.folder import write_csv
 from transnet.results.life import Saveable
@@ -81,7 +83,12 @@ class Result(RunData, Saveable):
 
         write_csv(folder / "replicates.csv", self.replicates)
         write_csv(folder / "regulators.csv", self.regulators)
-        for name, table in (("scores", self.scores), ("known", self.known)):
+        for name, table in (
+            ("links", self.links),
+            ("changes", self.changes),
+            ("scores", self.scores),
+            ("known", self.known),
+        ):
             if len(table):
                 write_csv(folder / f"{name}.csv", table)
         publish_run(self, folder)
@@ -98,4 +105,4 @@ class Result(RunData, Saveable):
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {outcome}" for outcome, count in self.replicates.outcome.value_counts().items())
-        return f"<transnet.Result: {counts}; median loss {self.replicates.loss.median():.3g}>"
+        return f"<transnet.Result: {counts}; median loss {np.median(self.network_losses):.3g}>"

@@ -17,11 +17,13 @@ from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError, did_you_mean
 from transnet.model.network import to_graph
+from transnet.results import estimates
 from transnet.results.store import Store
 from transnet.searches.race import Runner
 
 LINEAGE = "lineage"
 _ROUNDING = 1e-12  # the lineage's losses come from other code
+_LEAST_LEAD = 0.01  # losses that differ by less than this share tie
 _KEYS = ["method", "encoding"]
 
 
@@ -36,6 +38,12 @@ def keep_race(store: Store, replicate: int, runners: Sequence[Runner]) -> None:
 def quantile(values: Floats | pd.Series, share: float = 0.5, axis: int | None = None) -> Any:
     """The least value that this share of replicates reach. It never interpolates, so infinity may be among them."""
     return np.quantile(values, share, axis=axis, method="inverted_cdf")
+
+
+def _interval(values: pd.Series) -> estimates.Estimate:
+    estimate = estimates.median(values.to_numpy())
+    # So many were infinite that even the lower end is.
+    return estimate._replace(low=math.inf) if math.isnan(estimate.low) and estimate.high == math.inf else estimate
 
 
 class SearchData:
@@ -108,11 +116,12 @@ class SearchData:
 
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each method and encoding, by speed to epsilon within the budget, then by loss in budget.
+        """A row for each method and encoding, by `rank`, speed to epsilon, and loss in budget.
 
         It has the medians of `replicates` (of an even number, the lower middle one), the `best_loss` and
         `worst_loss`, and how many `reached` epsilon. A replicate that missed epsilon counts as slower than all
-        others, so `to_epsilon` is infinite if more than half did.
+        others, so `to_epsilon` is infinite if more than half did. `NAME_low` and `NAME_high` bound a 95% interval
+        of the median `NAME`, given six replicates. Rows share a `rank` if none of them is clearly `ahead`.
         """
         table = self.replicates.groupby(_KEYS, sort=False, as_index=False).agg(
             replicates=("loss", "size"),
@@ -124,10 +133,31 @@ class SearchData:
             loss=("loss", quantile),
             best_loss=("loss", "min"),
             worst_loss=("loss", "max"),
+            to_epsilon_low=("to_epsilon", lambda times: _interval(times).low),
+            to_epsilon_high=("to_epsilon", lambda times: _interval(times).high),
+            loss_in_budget_low=("loss_in_budget", lambda losses: _interval(losses).low),
+            loss_in_budget_high=("loss_in_budget", lambda losses: _interval(losses).high),
         )
-        # Past the budget a learner's time is unknown, so the lineage's cannot be ranked against it.
-        order = np.lexsort((table.loss_in_budget, table.to_epsilon.where(table.to_epsilon <= self.budget, math.inf)))
+        ahead, ranks = self.ahead(table), np.zeros(len(table), np.int64)
+        while (is_left := ranks == 0).any():
+            ranks[is_left & ~ahead[is_left].any(axis=0)] = 1 + np.count_nonzero(ranks)
+        table["rank"] = ranks
+        order = np.lexsort((table.loss_in_budget, self._in_budget(table.to_epsilon), table["rank"]))
         return table.iloc[order].reset_index(drop=True)
+
+    def _in_budget(self, times: pd.Series) -> Floats:
+        # Past the budget a learner's time is unknown, so the lineage's cannot be ranked against it.
+        return times.mask(times > self.budget, math.inf).to_numpy()
+
+    def ahead(self, rows: pd.DataFrame) -> np.ndarray:
+        """Whether row i of a `summary` is clearly ahead of row j: their 95% intervals part.
+
+        It is quicker to epsilon or, where j mostly misses epsilon, has over 1% less loss in budget.
+        """
+        time, low, high = (self._in_budget(rows[f"to_epsilon{end}"]) for end in ("", "_low", "_high"))
+        loss, least, most = (rows[f"loss_in_budget{end}"].to_numpy() for end in ("", "_low", "_high"))
+        is_closer = (most[:, None] < least) & (loss[:, None] < (1 - _LEAST_LEAD) * loss)
+        return (high[:, None] < low) | (is_closer & ~np.isfinite(time))
 
     @functools.cached_property
     def _networks(self) -> Floats:

@@ -18,7 +18,7 @@ from transnet.searches.space import ENCODINGS
 
 Methods = Method | Iterable[Method] | Mapping[str, Method]
 
-_DEFAULTS = {"replicates": 5, "folds": 0}
+_DEFAULTS = {"folds": 0}
 MAX_BUDGET = 10**8
 MAX_VARIABLES = 10_000
 _MOST_DEFAULT_BIDS = 1_000

@@ -40,7 +40,7 @@ def search(
     Parameters
     ----------
     scenario
-        A name from the catalogue, the path of a TOML file, or a dict. `replicates` defaults to 5.
+        A name from the catalogue, the path of a TOML file, or a dict.
     budget
         The most networks that a learner scores in one replicate. The lineage has the scenario's `generations`.
     methods

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from transnet.analysis.measures import estimate
+from transnet.analysis.neutrality import least_effect
 from transnet.analysis.population import contenders
 from transnet.analysis.run_data import RunData
 from transnet.heldout.tables import CAUTION
-from transnet.view.plot.trajectories import change_times
-from transnet.wording import counted, listed, rounded
+from transnet.view.change_answer import change_sentences, generations, rewiring_sentences
+from transnet.wording import counted, listed, rounded, some_replicates
 
 _LEAST_POPULATION = 1000
 _MOST_GENEALOGIES = 20
@@ -28,54 +30,60 @@ def about(run: RunData) -> str:
     return " · ".join([*sizes, f"seed {record.scenario.seed}"])
 
 
-def _some(count: int, total: int) -> str:
-    if total == 1:
-        return "The one replicate" if count else "No replicate"
-    if total == 2 and count != 1:
-        return "Both replicates" if count else "Neither replicate"
-    if count in (0, total):
-        return f"{'All' if count else 'None of the'} {total:,} replicates"
-    return f"{count:,} of {total:,} replicates"
-
-
 def answer(run: RunData) -> list[str]:
-    """Return a few sentences on how the replicates fared and what they evolved."""
+    """Return a few paragraphs on how the replicates fared and what they evolved. A change of world leads."""
     if run.replicates.generations.max() == 0:
-        return [f"The run ended at generation 0, with a median loss of {rounded(run.replicates.loss.median())}."]
-    paragraphs = map(" ".join, ([run.unfinished], _fate(run), competition(run), _wiring(run)))
-    return list(filter(None, paragraphs))
+        return [run.unfinished or f"The run ended at generation 0. {_last_loss(run)}"]
+    paragraphs = [run.unfinished], change_sentences(run), [*_goal(run), *_fate(run)], competition(run), _wiring(run)
+    return list(filter(None, map(" ".join, paragraphs)))
+
+
+def _goal(run: RunData) -> list[str]:
+    table, epsilon = run.replicates, run.record.scenario.epsilon
+    if epsilon is None:
+        return []
+    first = run.changes["at"].min() if len(run.changes) else math.inf
+    total, solved = len(table), table.solved_at[table.solved_at < first]
+    who, goal = some_replicates(len(solved), total), f"the goal, a loss of at most {rounded(epsilon)}"
+    if solved.max() == 0:
+        return [f"{who} began within {goal}."]
+    if len(run.changes):
+        return [f"{who} had reached {goal}, before the world changed."]
+    if math.isnan(time := estimate(run, "generations").value):
+        return [f"{who} reached {goal}."]
+    if len(solved) < total:
+        return [f"{who} reached {goal}. The median time, over all {total:,}, is {generations(time)}."]
+    return [f"{who} reached {goal}, in {'a median of ' if total > 1 else ''}{generations(time)}."]
+
+
+def _last_loss(run: RunData) -> str:
+    median, loss = "median " if len(run.replicates) > 1 else "", rounded(float(np.median(run.network_losses)))
+    if not run.record.scenario.population:
+        return f"The {median}loss ended at {loss}."
+    return (
+        f"The {median}loss ended at {loss} for the commonest genotype, "
+        f"and at {rounded(run.replicates.loss.median())} for the population's mean."
+    )
+
+
+def _explained(run: RunData) -> str:
+    table, genes = run.replicates, listed(run.record.names.measured)
+    subject = "On average a network" if len(table) > 1 else "The network"
+    inside, held_out = (f"{r2:.1%}" if r2 > 0 else "none" for r2 in (table.r2.mean(), table.held_out_r2.mean()))
+    tested = f", and {held_out} on held-out samples" if table.held_out_r2.notna().all() else ""
+    return f"{subject} explains {inside} of the variance of {genes} in sample{tested}."
 
 
 def _fate(run: RunData) -> list[str]:
-    table, record, said = run.replicates, run.record, []
-    epsilon, total, loss, solved = record.scenario.epsilon, len(table), table.loss.median(), table.solved_at.dropna()
-    median = "median " * (total > 1)
-    if epsilon is not None and solved.max() == 0:
-        said.append(f"{_some(len(solved), total)} began within the goal, a loss of at most {rounded(epsilon)}.")
-    elif epsilon is not None:
-        when = ", in " if len(solved) in (1, total) else "; those took "
-        when += f"{'a median of ' * (len(solved) > 1)}{counted(np.round(solved.median()), 'generation')}"
-        when *= len(solved) > 0
-        said.append(f"{_some(len(solved), total)} reached the goal, a loss of at most {rounded(epsilon)}{when}.")
+    table, said = run.replicates, []
     if extinct := int((table.outcome == "extinct").sum()):
-        said.append(f"{_some(extinct, total)} went extinct.")
-    if record.problem.is_measured and len(record.names.measured) == record.problem.outputs:
-        genes, explained = listed(record.names.outputs), 1 - table.loss.mean() / record.problem.outputs
-        subject = "On average a network" if total > 1 else "The network"
-        held_out = table["held_out_r2"].mean() if "held_out_r2" in table else math.nan
-        tested = "" if math.isnan(held_out) else f", and {held_out:.1%}" if held_out > 0 else ", but none"
-        tested += " on held-out samples" * bool(tested)
-        said.append(f"{subject} explains {explained:.1%} of the variance of {genes} in sample{tested}.")
-    else:
-        said.append(f"The {median}loss ended at {rounded(loss)}.")
-    if table.floor.notna().all() and (floor := table.floor.median()) > max(epsilon or 0, 1e-12):
-        ours = f"; the {median}loss is {rounded(loss)}" * record.problem.is_measured
-        said.append(f"The least loss that the constraints allow is {rounded(floor)}{ours}.")
-    if (last := int(table.generations.max())) in change_times(run, last):
-        said.append("The world changed in the very last generation, so the last networks have not adapted to it.")
-    if len(times := run.changes.recovery_time) and epsilon is not None:
-        when = f", in a median of {counted(np.round(times.median()), 'generation')}" if times.count() else ""
-        said.append(f"Replicates regained the goal after {times.count():,} of {counted(len(times), 'change')}{when}.")
+        said.append(f"{some_replicates(extinct, len(table))} went extinct.")
+    if "r2" in table:
+        said.append(_explained(run))
+    said.append(_last_loss(run))
+    if table.floor.notna().all() and (floor := table.floor.median()) > max(run.record.scenario.epsilon or 0, 1e-12):
+        median = "" if table.floor.nunique() == 1 else "a median of "
+        said.append(f"The least loss that the constraints allow is {median}{rounded(floor)}.")
     return said
 
 
@@ -87,7 +95,7 @@ def competition(run: RunData) -> list[str]:
         return []
     replicates = range(min(total, _MOST_GENEALOGIES))
     risen, lost = np.sum([contenders(run.record, replicate) for replicate in replicates], axis=0)
-    where = f" in {'the first ' * (total > len(replicates))}{len(replicates)} replicates" * (total > 1)
+    where = f" in {'the first ' if total > len(replicates) else ''}{len(replicates)} replicates" if total > 1 else ""
     said = f"Of {counted(risen, 'beneficial clone')} that reached 1% of the population{where}, {lost:,} died out"
     return [f"{said} with no descendants."] if risen else []
 
@@ -97,35 +105,62 @@ def _sign(weight: float) -> str:
 
 
 def _wiring(run: RunData) -> list[str]:
-    table, recovery, total, said = run.regulators, run.recovery, len(run.replicates), []
-    if table.empty:
-        return ["No network ended with a regulator."]
-    if recovery.found.notna().all():
-        whole, extra = int((recovery.missed == 0).sum()), recovery.spurious.mean()
-        target = " of the last target" * bool(run.record.schedule.changes)
-        spurious = f"A network has {counted(round(extra, 1), 'spurious regulator')}{' on average' * (total > 1)}."
-        said += [
-            f"{_some(whole, total)} ended with every true regulator{target}.",
-            spurious if extra else "No regulator is spurious.",
-        ]
-    if run.targets_differ:
-        return said
+    if run.regulators.empty:
+        return [f"No network ended with a regulator{' that matters' if len(run.links) else ''}.", *neutrals(run)]
+    said = _truth(run)
+    if not len(run.changes) and run.record.problem.founder_depth:
+        said += rewiring_sentences(run)
+    elif run.last_change is None and not run.targets_differ:
+        said += _commonest(run, is_brief=bool(said))
+    said += neutrals(run)
+    if run.record.problem.is_measured:
+        links = run.links[(run.links.replicate == run.best_replicate) & ~run.links.neutral]
+        if len(run.replicates) > 1 and len(links):
+            said.append(f"The network with the least loss reads {listed(sorted(set(links.regulator)))}.")
+        said.append(CAUTION)
+    return said
+
+
+def _truth(run: RunData) -> list[str]:
+    recovery, total = run.recovery, len(run.replicates)
+    if recovery.found.isna().any():
+        return []
+    whole, impure = int((recovery.missed == 0).sum()), int((recovery.spurious > 0).sum())
+    target = f" of {'its' if total == 1 else 'their'} last target" if len(run.changes) else ""
+    spurious = counted(recovery.spurious.sum(), "spurious regulator")
+    return [
+        f"{some_replicates(whole, total)} ended with every true regulator{target}.",
+        f"{some_replicates(impure, total)} had {spurious}{' between them' if impure > 1 else ''}."
+        if impure
+        else "No regulator is spurious.",
+    ]
+
+
+def _commonest(run: RunData, is_brief: bool) -> list[str]:
+    table, total = run.regulators, len(run.replicates)
     if len(run.record.names.outputs) == 1 and total > 1 and len(common := table[table.share > 0.5]):
         names = [f"{row.regulator} ({_sign(row.weight)})" for row in common.itertuples()]
         where = "every replicate" if common.share.min() == 1 else "most replicates"
         role = "predictor" if run.record.problem.is_measured else "regulator"
-        as_what = f"each evolved as a {role}" if len(names) > 1 else f"evolved as a {role}"
-        said.append(f"{listed(names)} {as_what} in {where}.")
-    elif not said and total == 1:
+        return [f"{listed(names)} {'each ' if len(names) > 1 else ''}ended as a {role} in {where}."]
+    if is_brief:
+        return []
+    if total == 1:
         links = (f"{row.regulator} → {row.gene} ({_sign(row.weight)})" for row in table.itertuples())
-        said.append(f"It evolved {listed(links)}.")
-    elif not said:
-        top = table.iloc[0]
-        where = f"in {top.replicates:,} of {counted(total, 'replicate')}"
-        said.append(f"{top.regulator} → {top.gene} evolved {where}, and no other link in more.")
-    if run.record.problem.is_measured:
-        best = run.network(run.best_replicate)
-        factors = sorted(gene for gene, role in best.nodes(data="role") if role == "factor")
-        said += [f"The network with the least loss reads {listed(factors)}."] * (total > 1 and bool(factors))
-        said.append(CAUTION)
-    return said
+        return [f"It ended with {listed(links)}."]
+    top = table.iloc[0]
+    return [f"{top.replicates:,} of {total:,} replicates ended with {top.regulator} → {top.gene}, the commonest link."]
+
+
+def neutrals(run: RunData) -> list[str]:
+    """Return which regulators are there but do not matter, the commonest first."""
+    links = run.links[run.links.neutral]
+    if links.empty:
+        return []
+    where = (
+        f" in {links.replicate.nunique():,} of {len(run.replicates):,} replicates" if len(run.replicates) > 1 else ""
+    )
+    names = "" if run.targets_differ else f" ({listed(links.regulator.value_counts().index)})"
+    least = least_effect(run.record)
+    why = f"a knockout changes the loss by less than {rounded(least)}" if least < math.inf else "nothing is selected"
+    return [f"Not counted: {counted(len(links), 'neutral regulator')}{where}{names}, where {why}."]

@@ -1,5 +1,6 @@
 """A run's summary, for the terminal."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -8,9 +9,12 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from transnet.analysis.measures import estimate
 from transnet.analysis.run_data import RunData
-from transnet.view.answer import about, competition, title_of
+from transnet.view.answer import about, competition, neutrals, title_of
+from transnet.view.change_answer import change_sentences, generations
 from transnet.view.held_out import HEADINGS, score_figures, score_rows, score_sentences
+from transnet.wording import rounded
 
 _MOST_REGULATORS = 8
 
@@ -30,38 +34,46 @@ def text_table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: 
     return table
 
 
-def _spread(values: pd.Series, style: str) -> str:
-    if values.min() == values.max():
-        return f"{values.min():{style}}"
-    return f"median {values.median():{style}} ({values.min():{style}} to {values.max():{style}})"
+def _spread(values: pd.Series) -> str:
+    least, most = rounded(values.min()), rounded(values.max())
+    return least if least == most else f"median {rounded(values.median())} ({least} to {most})"
+
+
+def _wait(run: RunData, measure: str) -> str:
+    time = estimate(run, measure).value
+    if math.isnan(time):
+        return "half or more did not get there" if len(run.replicates) > 1 else "it did not get there"
+    return f"median {generations(time)}" if len(run.replicates) > 1 else generations(time)
 
 
 def headline_figures(run: RunData) -> dict[str, str]:
     """The few figures that sum a run up, by label."""
-    table, scenario = run.replicates, run.record.scenario
-    outcomes = table.outcome.value_counts()
-    figures = {
-        "Outcomes": ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items()),
-        "Generations": _spread(table.generations, ",.0f"),
-        "Loss": _spread(table.loss, ".3g") + ("" if scenario.epsilon is None else f"; epsilon {scenario.epsilon:.3g}"),
-    }
+    table, scenario, figures = run.replicates, run.record.scenario, {}
+    has_goal = scenario.epsilon is not None
+    if has_goal and len(times := run.changes.recovery_time[run.changes.counted]):
+        figures["Changes"] = f"recovered from {times.count():,} of {len(times):,}"
+        figures["To recover"] = _wait(run, "recovery_time")
+    figures["Outcomes"] = ", ".join(f"{count:,} {outcome}" for outcome, count in table.outcome.value_counts().items())
+    figures["Generations"] = _spread(table.generations)
+    # Where every replicate stopped at success, that is what the generations say.
+    if has_goal and run.changes.empty and table.solved_at.count() and (table.solved_at != table.generations).any():
+        figures["To success"] = _wait(run, "generations")
+    goal = "" if scenario.epsilon is None else f"; epsilon {rounded(scenario.epsilon)}"
+    if scenario.population:
+        figures["Loss of the commonest"] = _spread(table.commonest_loss) + goal
+        figures["Mean loss"] = _spread(table.loss)
+    else:
+        figures["Loss"] = _spread(table.loss) + goal
     if table.floor.notna().all() and table.floor.max() > 0:
-        figures["Floor"] = _spread(table.floor, ".3g") + ", the least loss that the constraints allow"
+        figures["Floor"] = _spread(table.floor) + ", the least loss that the constraints allow"
     figures |= score_figures(run)
-    figures["Edges"] = _spread(table.edges, ",.0f")
+    figures["Edges"] = _spread(table.edges)
     if (scenario.network.max_depth or 1) > 1:
-        figures["Depth"] = _spread(table.depth, ".0f")
+        figures["Depth"] = _spread(table.depth)
     if run.recovery.found.notna().all():
-        mean = run.recovery.mean()
-        figures["True regulators"] = (
-            f"{mean.found:.1f} found, {mean.missed:.1f} missed, {mean.spurious:.1f} spurious on average"
-        )
-    if len(run.changes):
-        times = run.changes.recovery_time
-        recovered = f"recovered from {times.count():,} of {len(times):,}"
-        figures["Changes"] = recovered + (
-            f"; generations to recover: {_spread(times, ',.0f')}" if times.count() else ""
-        )
+        means = run.recovery.drop(columns="replicate").mean()
+        counts = ", ".join(f"{rounded(mean)} {kind}" for kind, mean in means.items() if mean or kind != "neutral")
+        figures["Regulators"] = f"{counts} on average" if len(table) > 1 else counts
     return figures
 
 
@@ -74,18 +86,20 @@ def run_summary(run: RunData) -> RenderableType:
         plain(title_of(run), "bold"),
         plain(about(run), "dim"),
         *([plain(run.unfinished, "yellow")] if run.unfinished else []),
-        Text(),
-        figures,
     ]
+    if change := change_sentences(run):
+        parts += [Text(), plain(" ".join(change))]
+    parts += [Text(), figures]
     regulators = run.regulators.head(0) if run.targets_differ else run.regulators
     if len(regulators):
         rows = (
             (row.regulator, row.gene, f"{row.replicates:,} of {count:,}", f"{row.weight:+.3g}")
             for row in regulators.head(_MOST_REGULATORS).itertuples()
         )
-        parts += [Text(), text_table(("Regulator", "Gene", "Evolved in", "Median weight"), rows, left=2)]
+        parts += [Text(), text_table(("Regulator", "Gene", "Matters in", "Median weight"), rows, left=2)]
     if len(regulators) > _MOST_REGULATORS:
         parts.append(plain(f"and {len(regulators) - _MOST_REGULATORS:,} more", "dim"))
+    parts += [plain(sentence, "dim") for sentence in neutrals(run)]
     if scores := score_rows(run):
         parts += [Text(), text_table(HEADINGS, scores)]
     for sentences, style in ((score_sentences(run) + competition(run), ""), (run.notes, ""), (run.advice, "yellow")):

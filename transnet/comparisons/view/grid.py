@@ -5,11 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transnet.analysis.measures import MEASURES
-from transnet.comparisons.answer import EVOLVED, FAILED, FINISHED, UNFINISHED, verdicts
+from transnet.comparisons.answer import (
+    BEYOND_REACH,
+    EVOLVED,
+    EXTINCT,
+    FAILED,
+    UNFINISHED,
+    UNRECOVERED,
+    UNSOLVED,
+    verdicts,
+)
 from transnet.comparisons.data import ComparisonData
 from transnet.compiled.struct import Ints
-from transnet.wording import rounded
+from transnet.wording import percent, rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,22 +33,38 @@ class Grid:
         return cls(keys, np.arange(len(data.cells)).reshape([len(data.axes[key]) for key in keys]))
 
 
-def needs_success(measure: str) -> bool:
-    return measure in ("generations", "total_offspring")
-
-
 def cell_words(data: ComparisonData, measure: str) -> list[tuple[str, str]]:
-    """For each cell, its value (or "" if it has none) and what went wrong in it (or "")."""
+    """For each cell, its value (or "" if it has none) and what went wrong in it (or "").
+
+    Beside a value, a remark brings its own share, so that the two do not read as one phrase.
+    """
     words = []
-    is_wait = measure in MEASURES and MEASURES[measure].average == "wait"
-    can_recover = is_wait and not needs_success(measure) and data.has_epsilon and "changes" in data.settings
-    for (value, _, _), verdict in zip(data.estimates(measure), verdicts(data), strict=True):
-        # A run that is meant to go on past success is not faulted for missing it.
-        is_fine = verdict in (EVOLVED, FINISHED) or not (
-            is_wait or verdict in (FAILED, UNFINISHED) or data.aims_at_success
-        )
+    is_time_to_success = measure in ("generations", "total_offspring")
+    # A run that is meant to go on past success is not faulted for missing it.
+    is_judged = data.aims_at_success or is_time_to_success or measure == "success_rate"
+    rows = data.summary.to_dict("records")
+    for (value, _, _), verdict, is_unended, row in zip(
+        data.estimates(measure), verdicts(data), data.unended(measure), rows, strict=True
+    ):
         if math.isnan(value):
-            words.append(("", ("did not recover" if can_recover else "no value") if is_fine else verdict))
-        else:
-            words.append((f"{value:.0%}" if measure == "success_rate" else rounded(value), "" if is_fine else verdict))
+            words.append(("", _why_missing(measure, verdict, is_unended)))
+            continue
+        remark, success = "", row["success_rate"]
+        if verdict == EXTINCT:
+            remark = f"{percent(row['extinction_rate'])} {EXTINCT}"
+        elif is_judged and verdict == BEYOND_REACH:
+            remark = "the floor is above ε"
+        elif is_judged and verdict in (UNSOLVED, UNRECOVERED):
+            remark = f"{percent(1 - success)} {verdict}"
+        elif is_time_to_success and verdict == EVOLVED and success < 1:
+            remark = f"{percent(success)} succeed"
+        words.append((percent(value) if measure == "success_rate" else rounded(value), remark))
     return words
+
+
+def _why_missing(measure: str, verdict: str, is_unended: bool) -> str:
+    if verdict in (FAILED, UNFINISHED) or (is_unended and verdict in (BEYOND_REACH, EXTINCT)):
+        return verdict
+    if is_unended:
+        return UNRECOVERED if measure == "recovery_time" else UNSOLVED
+    return "no value"

@@ -11,10 +11,10 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from transnet.comparisons.answer import BEYOND_REACH, EXTINCT, FAILED, UNFINISHED, UNSOLVED
+from transnet.comparisons.answer import BEYOND_REACH, EXTINCT, FAILED, UNFINISHED, UNRECOVERED, UNSOLVED
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import short_name, title_of_measure
-from transnet.comparisons.view.grid import Grid, cell_words, needs_success
+from transnet.comparisons.view.grid import Grid, cell_words
 from transnet.compiled.struct import Floats, Ints
 from transnet.scenario.cells import shown
 from transnet.view import style
@@ -27,6 +27,7 @@ _LARGEST_WORDED = (12, 8)  # rows and columns
 _EMPTY: dict[str, dict[str, Any]] = {
     BEYOND_REACH: {"facecolor": "#E6E6E6", "hatch": "///", "edgecolor": "#C8C8C8"},
     UNSOLVED: {"facecolor": "#FBDDBF"},
+    UNRECOVERED: {"facecolor": "#FBDDBF"},
     EXTINCT: {"facecolor": "#E9C6DA"},
     UNFINISHED: {"facecolor": style.PAPER, "hatch": "--", "edgecolor": "#D5DADE"},
     FAILED: {"facecolor": style.PAPER, "hatch": "xx", "edgecolor": "#EDB795"},
@@ -114,11 +115,6 @@ def heat_maps(data: ComparisonData, grid: Grid, measures: list[str]) -> Figure:
     for position, measure in enumerate(measures):
         values = np.array([estimate.value for estimate in data.estimates(measure)])
         words, norm = cell_words(data, measure), colour_scale(measure, values)
-        if needs_success(measure):
-            rates = data.summary.success_rate
-            words = [
-                (v, f"{rate:.0%} succeed" if v and rate < 1 else r) for (v, r), rate in zip(words, rates, strict=True)
-            ]
         remarks |= dict.fromkeys(remark for value, remark in words if not value)
         for offset, numbers in enumerate(shown_facets):
             ax = page.add_subplot(down, across, position * len(shown_facets) + offset + 1)

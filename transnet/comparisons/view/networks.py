@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from transnet.comparisons.data import ComparisonData
-from transnet.comparisons.labels import short_name
+from transnet.comparisons.labels import label_of_measure, short_name
 from transnet.comparisons.view.grid import Grid
 from transnet.comparisons.view.plot import add_title
 from transnet.errors import TransnetError
@@ -21,13 +21,13 @@ from transnet.wording import clipped, rounded
 MOST_NETWORKS = 16
 _PAGE_INCHES = 18.0
 _MARGINS = (70, 40)  # points, around the centres of the outermost genes
-_KEY = "Each is the replicate with the median loss. Arrows activate, bars repress, and width is strength."
+_KEY = "Arrows activate, bars repress, and width is strength."
 _MARKS = "Green regulators are true, yellow ones spurious, and faint ones missed."
 
 
 def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) -> Figure:
     """See `Comparison.draw`."""
-    grid, note = Grid.of(data), _KEY
+    grid, note = Grid.of(data), f"Each is the replicate with the median {label_of_measure(data.measures[0])}. {_KEY}"
     across = grid.numbers.shape[-1] if numbers is None and len(grid.keys) > 1 else 0
     if numbers is None:
         numbers = range(len(data.cells))
@@ -39,7 +39,8 @@ def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) 
     across = across if 0 < across <= 5 else len(numbers) if len(numbers) <= 3 else math.ceil(math.sqrt(len(numbers)))
     down = math.ceil(len(numbers) / across)
     runs = {number: data.run(number) for number in numbers if number not in data.missing}
-    graphs = {number: run.network(run.typical_replicate) for number, run in runs.items()}
+    typical = {number: data.typical_replicate(run) for number, run in runs.items()}
+    graphs = {number: run.network(typical[number]) for number, run in runs.items()}
     weights = [abs(weight) for graph in graphs.values() for weight in nx.get_edge_attributes(graph, "weight").values()]
     places = {number: layout(graph) for number, graph in graphs.items()}
     inches = np.zeros((down * across, 2))
@@ -62,7 +63,7 @@ def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) 
                 legend=False,
                 max_weight=max(weights, default=0) or None,
             )
-            name += f"\nloss {rounded(run.replicates.loss[run.typical_replicate])}"
+            name += f"\nloss {rounded(run.network_losses[typical[number]])}"
         else:
             ax.set_axis_off()
             ax.text(0.5, 0.5, "failed", ha="center", color=style.GREY)

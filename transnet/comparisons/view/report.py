@@ -17,6 +17,7 @@ from transnet.comparisons.answer import verdicts
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import (
     average_of_measure,
+    label_of_measure,
     short_keys,
     short_name,
     title_of_measure,
@@ -155,7 +156,7 @@ def _films(data: ComparisonData) -> tuple[list[Film], dict[int, int], str]:
             continue
         overdraft += max(0, size - share)
         frames = int(share // size)
-        ranked = [run.typical_replicate, run.best_replicate, int(run.replicates.loss.argmax())]
+        ranked = [data.typical_replicate(run), run.best_replicate, int(run.network_losses.argmax())]
         replicates = list(dict.fromkeys(ranked))[: int(np.clip(frames // 20, 1, _MOST_REPLICATES))]
         frames = int(np.clip(frames // len(replicates), 1, MOST_FRAMES if len(positions) <= 60 else 4))
         sample = Trajectories.of(run, replicates, points=max(30, 5 * frames))
@@ -163,8 +164,8 @@ def _films(data: ComparisonData) -> tuple[list[Film], dict[int, int], str]:
         films += [
             Film.of(run, replicate, frames, sample, short_name(data, number, data.keys)) for replicate in replicates
         ]
-    which = "Each cell shows its replicate with the median loss"
-    which += ", then those with the least and the greatest." if len(films) > len(first_film) else "."
+    which = f"Each cell shows its replicate with the median {label_of_measure(data.measures[0])}"
+    which += ", then those with the least and the greatest loss." if len(films) > len(first_film) else "."
     if len(first_film) < len(finished):
         which += f" Networks are shown for {len(first_film):,} of {len(finished):,} cells."
     rest = "The slider skips generations of long histories. The command transnet export writes any other network."

@@ -12,12 +12,12 @@ from rich.text import Text
 from transnet.comparisons.answer import findings
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import label_of_measure, short_keys, title_of_measure, with_interval
-from transnet.comparisons.view.grid import Grid, cell_words, needs_success
+from transnet.comparisons.view.grid import Grid, cell_words
 from transnet.comparisons.view.many_genes import FAN_IN_QUESTION, fan_in_sentences, fan_in_table
 from transnet.results.estimates import Estimate
 from transnet.scenario.cells import VARIANT, shown
 from transnet.view.terminal import plain, text_table
-from transnet.wording import GAP, clipped, counted, rounded
+from transnet.wording import GAP, clipped, counted, percent, rounded
 
 _MOST_ROWS = 70
 _MOST_GRID_COLUMNS = 8
@@ -28,17 +28,18 @@ _COLUMN_GAP = 2
 
 def _success(estimate: Estimate) -> str:
     value, low, high = estimate
-    return GAP if math.isnan(value) else f"{value:.0%} ({100 * low:.0f}–{100 * high:.0f})"
+    return GAP if math.isnan(value) else f"{percent(value)} ({100 * low:.0f}–{100 * high:.0f})"
 
 
 def summary_columns(data: ComparisonData) -> dict[str, list[str]]:
     """The figures of each cell as text, by heading, the most telling first."""
     summary, columns = data.summary, {}
     named = data.settings.get("measures") or []
+    wait = "recovery_time" if data.measures == ["recovery_time"] and not named else "generations"
     for measure in dict.fromkeys(
         [
             *named,
-            *(["success_rate", "generations"] if data.has_epsilon and (data.aims_at_success or not named) else []),
+            *(["success_rate", wait] if data.has_epsilon and (data.aims_at_success or not named) else []),
             *data.measures,
         ]
     ):
@@ -49,11 +50,13 @@ def summary_columns(data: ComparisonData) -> dict[str, list[str]]:
             columns[heading] = [with_interval(estimate, compact=True) for estimate in data.estimates(measure)]
     for name in (name for name in ("r2", "known", "known_by_chance") if name in summary):
         columns.setdefault(label_of_measure(name), list(map(rounded, summary[name])))
-    for name in ("loss", "floor", "edges", "depth", "offspring"):
+    for name in (
+        name for name in ("loss", "commonest_loss", "floor", "edges", "depth", "offspring") if name in summary
+    ):
         is_dull = name in ("floor", "depth", "offspring") and summary[name].nunique() < 2
         is_dull |= name in short_keys(data).values() or f"mutation.{name}" in data.derived
         if name not in named and (not is_dull or (name == "floor" and summary[name].max() > 0)):
-            columns.setdefault(name, list(map(rounded, summary[name])))
+            columns.setdefault(name.replace("_", " "), list(map(rounded, summary[name])))
     return columns
 
 
@@ -92,10 +95,8 @@ def _grid(data: ComparisonData, grid: Grid) -> list[RenderableType]:
     if numbers.shape[1] > _MOST_GRID_COLUMNS or numbers.shape[0] > _MOST_ROWS:
         return []
     measure, short = data.measures[0], short_keys(data)
-    texts = []
-    for (value, trouble), rate in zip(cell_words(data, measure), data.summary.success_rate, strict=True):
-        remark = f"{rate:.0%} succeed" if value and needs_success(measure) and rate < 1 else trouble
-        texts.append(f"{value} ({remark})" if value and remark else value or remark)
+    words = cell_words(data, measure)
+    texts = [f"{value} ({remark})" if value and remark else value or remark for value, remark in words]
     headings = [short[keys[0]], *(clipped(shown(label), _LONGEST_LABEL) for label in data.axes[keys[1]])]
     caption = f"{title_of_measure(measure)}, by {short[keys[0]]} (rows) and {short[keys[1]]} (columns)"
     rows = (

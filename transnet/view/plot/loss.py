@@ -1,5 +1,6 @@
 """The loss over the generations."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,15 @@ def plot_loss(run: RunData, ax: Axes | None = None, sample: Trajectories | None 
     low, median, high = np.quantile(losses, [0.1, 0.5, 0.9], axis=0)
     shown = [sample.curve(replicate) for replicate in replicates[:MOST_LINES]]
     levels = _add_levels(ax, run)
-    least = loss_axis(ax, np.concatenate([low, high, levels, *(line[:, 1] for line in shown)]))
+    means = np.median(replace(sample, loss_column="loss").losses(replicates)[1], axis=0)
+    least = loss_axis(ax, np.concatenate([low, high, means, levels, *(line[:, 1] for line in shown)]))
     shown = [np.maximum(line, [0, least]) for line in shown]
 
     label = "replicate 0" if total == 1 else f"median of {'the first ' * (count < total)}{count:,}"
     marker = None if last else "o"
     handles: list[Any] = ax.plot(generations, median.clip(least), color=style.BLUE, lw=2, label=label, marker=marker)
+    if run.record.scenario.population:
+        handles += ax.plot(generations, means.clip(least), color=style.ORANGE, lw=1, label="population's mean")
     if count >= 5:
         look: dict[str, Any] = {"color": style.BLUE, "alpha": 0.16, "lw": 0, "label": "middle 80%"}
         handles.append(ax.fill_between(generations, low.clip(least), high.clip(least), **look))
@@ -49,7 +53,7 @@ def plot_loss(run: RunData, ax: Axes | None = None, sample: Trajectories | None 
     generation_axis(ax, last, log=not run.record.schedule.changes and settles_early(generations, median.clip(least)))
     if (run.record.latest["generation"][replicates] < last).any():
         ax.set_xlabel(f"{ax.get_xlabel()}; a stopped replicate counts at its last loss")
-    ax.set_ylabel("Mean loss of the population" if run.record.scenario.population else "Loss")
+    ax.set_ylabel("Loss of the commonest genotype" if run.record.scenario.population else "Loss")
     mark_changes(ax, run, last)
     add_legend(ax, handles)
     return root(ax)

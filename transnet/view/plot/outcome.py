@@ -43,7 +43,7 @@ def plot_regulators(run: RunData, most: int = 15, ax: Axes | None = None) -> Fig
     ax.set_xlabel(f"Replicates with the regulator{left_out}")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     if table.empty:
-        say_empty(ax, "No regulator evolved")
+        say_empty(ax, "No regulator matters")
     else:
         weights = ax.secondary_yaxis("right")
         weights.set_yticks(rows, [f"{weight:+.2g}".replace("-", "−") for weight in table.weight])

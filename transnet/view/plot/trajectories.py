@@ -45,6 +45,7 @@ class Trajectories:
     rows: dict[int, Rows]
     last: int
     changes: list[int]
+    loss_column: str
 
     @classmethod
     def of(cls, run: RunData, replicates: Sequence[int], points: int = POINTS) -> "Trajectories":
@@ -62,11 +63,11 @@ class Trajectories:
         rows = rows[np.lexsort((rows["generation"], rows["replicate"]))]
         starts = [*np.searchsorted(rows["replicate"], chosen), len(rows)]
         parts = (rows[start:end] for start, end in itertools.pairwise(starts))
-        return cls(dict(zip(chosen, parts, strict=True)), last, changes)
+        return cls(dict(zip(chosen, parts, strict=True)), last, changes, run.loss_column)
 
     def curve(self, replicate: int) -> Floats:
         """Rows of generation and loss."""
-        return np.column_stack([self.rows[replicate]["generation"], self.rows[replicate]["loss"]])
+        return np.column_stack([self.rows[replicate]["generation"], self.rows[replicate][self.loss_column]])
 
     def losses(self, replicates: Sequence[int]) -> tuple[Floats, Floats]:
         """Generations, and a row of losses for each replicate. One that has stopped keeps its last loss.
@@ -75,5 +76,7 @@ class Trajectories:
         """
         chosen = [self.rows[replicate] for replicate in replicates]
         grid = max(chosen, key=lambda rows: rows["generation"][-1])["generation"]
-        losses = [rows["loss"][np.searchsorted(rows["generation"], grid, side="right") - 1] for rows in chosen]
+        losses = [
+            rows[self.loss_column][np.searchsorted(rows["generation"], grid, side="right") - 1] for rows in chosen
+        ]
         return grid, np.array(losses)

@@ -52,10 +52,10 @@ class Film:
             story = _story(made[-1], graph, generation, mutation) if made else ""
             if generation in changes:
                 story = f"The target or environment changes. {story}"
-            made.append(Frame(graph, generation, float(row["loss"]), mutation, story))
+            made.append(Frame(graph, generation, float(row[run.loss_column]), mutation, story))
         label = f"{f'{name}; replicate ' if name else ''}{replicate}: {run.replicates.outcome[replicate]}"
         curve = sample.curve(replicate)
-        return cls(f"{label}, loss {rows['loss'][-1]:.3g}", made, curve, run.record.scenario.epsilon, changes)
+        return cls(f"{label}, loss {rows[run.loss_column][-1]:.3g}", made, curve, run.record.scenario.epsilon, changes)
 
     @property
     def max_weight(self) -> float:

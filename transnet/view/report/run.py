@@ -102,11 +102,11 @@ def _setting(value: object) -> object:
 
 def _films_within_budget(run: RunData) -> tuple[list[int], int]:
     """Choose the replicates to show (best, median, worst, then the first) and the most frames of each."""
-    latest, size = run.record.latest, network_size(run)
+    size = network_size(run)
     if size > MOST_DRAWN_EDGES:
         return [], 0
     count = int(np.clip(EDGE_BUDGET // (size * FEWEST_FRAMES), 1, MOST_FILMS))
-    ranked = [run.best_replicate, run.typical_replicate, int(np.argmax(latest["loss"]))]
+    ranked = [run.best_replicate, run.typical_replicate, int(np.argmax(run.network_losses))]
     shown = sorted(list(dict.fromkeys(ranked + first_replicates(run, count)))[:count])
     return shown, int(np.clip(EDGE_BUDGET // (size * len(shown)), 2, MOST_FRAMES))
 
@@ -147,7 +147,7 @@ def _figures(pictures: Mapping[str, bytes], name: str) -> list[Markup]:
 def _regulators(run: RunData) -> Markup:
     table, total, most = run.regulators, len(run.record.latest), 10
     if table.empty:
-        return page.paragraph("No regulator evolved.")
+        return page.paragraph("No network ended with a regulator that matters.")
     if run.targets_differ:
         kinds = {"found": "True, found", "missed": "True, missed", "spurious": "Spurious"}
         counts = run.recovery.value_counts(list(kinds)).reset_index(name="Replicates").rename(columns=kinds)
@@ -155,7 +155,7 @@ def _regulators(run: RunData) -> Markup:
     bar = Markup('<span class="bar"><span style="width:{:.0%}"></span></span>{:,} of {:,}')
     shares = [bar.format(count / total, count, total) for count in table.replicates.head(most)]
     shown = pd.DataFrame({"Regulator": table.regulator, "Gene": table.gene})
-    shown["Evolved in"] = pd.Series(shares, dtype=object)
+    shown["Matters in"] = pd.Series(shares, dtype=object)
     if table.true.any():
         shown["True in"] = table.true
     shown["Weight"] = table.weight
