@@ -6,34 +6,39 @@ import reference
 from scipy import stats
 
 import transnet
+from transnet.model.network import to_graph
 
 SIGNIFICANCE = 1e-4  # of each seeded test; a wrong engine must fall below it
 
 
-def describe(mutation, graph, loss):
+def describe(mutation, graph, loss, digits):
     wiring = sorted((u, v) for u, v in graph.edges)
     total = sum(
         weight * (1 + position) for position, weight in enumerate(graph.edges[edge]["weight"] for edge in wiring)
     )
+    total += sum(basal for _, basal in graph.nodes(data="basal", default=0.0))
     return {
         "mutation": mutation,
         "wiring": str(wiring),
         "edges": len(wiring),
-        "loss": round(loss, 9),
+        "loss": round(loss, digits),
         "sum": round(total, 9),
     }
 
 
-def from_reference(scenario, count, seed=0):
-    world, rng = reference.World(scenario), np.random.default_rng(seed)
+def from_reference(scenario, count, seed=0, digits=9):
+    world, rng = reference.world_of(scenario), np.random.default_rng(seed)
     ends = (reference.lineage(scenario, world, rng) for _ in range(count))
-    return pd.DataFrame([describe(mutation, graph, world.loss(graph)) for mutation, graph in ends])
+    return pd.DataFrame([describe(mutation, graph, world.loss(graph), digits) for mutation, graph in ends])
 
 
-def from_engine(scenario, count, seed=1, **plugins):
+def from_engine(scenario, count, seed=1, digits=9, **plugins):
     result = transnet.run({**scenario, "replicates": count, "seed": seed}, **plugins)
     last = result.history.groupby("replicate").last()
-    return pd.DataFrame([describe(row.mutation, result.network(row.Index), row.loss) for row in last.itertuples()])
+    graphs = (to_graph(organism, result.record.names) for organism in result.record.final_organisms())
+    return pd.DataFrame(
+        [describe(row.mutation, graph, row.loss, digits) for row, graph in zip(last.itertuples(), graphs, strict=True)]
+    )
 
 
 def categories_p(left, right):

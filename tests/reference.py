@@ -8,6 +8,7 @@ import math
 import networkx as nx
 import numpy as np
 import pandas as pd
+import reference_circuits
 
 LETHAL = None
 
@@ -73,6 +74,11 @@ class World:
         return float(sum(np.sum((ideal[gene] - level(gene)) ** 2) for gene in ideal))
 
 
+def world_of(scenario):
+    is_circuit = "basal" in scenario["network"] or scenario["environment"]["kind"] == "binary"
+    return (reference_circuits.World if is_circuit else World)(scenario)
+
+
 def with_role(graph, *roles):
     return [node for node, role in graph.nodes(data="role") if role in roles]
 
@@ -80,72 +86,122 @@ def with_role(graph, *roles):
 def founder(scenario, world):
     graph = nx.DiGraph()
     for gene, weights in scenario["network"].get("start", {}).items():
-        graph.add_weighted_edges_from((name, gene, weight) for name, weight in weights.items())
+        graph.add_weighted_edges_from((name, gene, weight) for name, weight in weights.items() if name != "basal")
     graph.add_nodes_from(world.targets)
     for node in graph:
         role = "output" if node in world.targets else "factor" if node in world.factors else "intermediate"
         graph.nodes[node]["role"] = role
+        if role != "factor":
+            set_basal(graph, node, scenario["network"].get("start", {}).get(node, {}).get("basal", 0.0), scenario)
     return graph
+
+
+def set_basal(graph, gene, level, scenario):
+    network = scenario["network"]
+    if network.get("basal") and reference_circuits.gate_of(network, graph.nodes[gene]["role"]) != "product":
+        graph.nodes[gene]["basal"] = level
 
 
 def pick(rng, choices):
     return choices[rng.integers(len(choices))]
 
 
+def weights_of(graph, gene):
+    """Where each of a gene's weights is kept, its basal level among them."""
+    places = [(edge, "weight") for edge in graph.pred[gene].values()]
+    return places + [(graph.nodes[gene], "basal")] * ("basal" in graph.nodes[gene])
+
+
 def mutate(parent, operator, rng, scenario, factors):
     """Return the kind of mutation and the offspring, or LETHAL for it."""
     limits, child = scenario["network"], parent.copy()
-    bound = limits["max_weight"]
-    gene = pick(rng, with_role(parent, "output", "intermediate"))
-    regulators = list(parent.pred[gene])
-    if operator == "scale" and regulators:
+    bound, genes, intermediates = (
+        limits["max_weight"],
+        with_role(parent, "output", "intermediate"),
+        with_role(parent, "intermediate"),
+    )
+    gene, new = pick(rng, genes), next(name for i in range(1, 10**6) if (name := f"h{i}") not in parent)
+    regulators, weights = list(parent.pred[gene]), [place for each in genes for place in weights_of(child, each)]
+    candidates = factors + (genes if limits.get("feedback") else intermediates)
+
+    def gain(regulator, gene, weight):
+        if regulator not in child:
+            child.add_node(regulator, role="factor")
+        child.add_edge(regulator, gene, weight=weight)
+
+    if operator == "scale" and weights_of(child, gene):
         gamma = rng.uniform(-1, 1)
-        for regulator in regulators:
-            child.edges[regulator, gene]["weight"] *= gamma
+        for holder, key in weights_of(child, gene):
+            holder[key] *= gamma
+    elif operator in ("adjust", "nudge", "multiply") and weights:
+        holder, key = pick(rng, weights)
+        if operator == "adjust":
+            holder[key] = rng.uniform(-bound, bound)
+        elif operator == "nudge":
+            holder[key] += rng.normal(0, scenario["mutation"]["step"])
+        else:
+            holder[key] *= rng.normal(1, scenario["mutation"]["step"])
     elif operator == "add":
-        free = [name for name in factors + with_role(parent, "intermediate") if name not in (gene, *regulators)]
+        free = [name for name in candidates if name not in regulators and (name != gene or limits.get("feedback"))]
         is_full = len(regulators) == limits["max_fan_in"]
         if not free or (is_full and scenario["mutation"]["kind"] == "pursuit"):
             return "identical", child
         if is_full:
             child.remove_edge(pick(rng, regulators), gene)
             operator = "swap"
-        new = pick(rng, free)
-        if new not in child:
-            child.add_node(new, role="factor")
-        child.add_edge(new, gene, weight=rng.uniform(-bound, bound))
-    elif operator in ("scale", "identical") or not parent.edges:
-        return "identical", child
-    else:
-        regulator, gene = pick(rng, list(parent.edges))
-        edge = child.edges[regulator, gene]
-        if operator == "adjust":
-            edge["weight"] = rng.uniform(-bound, bound)
-        elif operator == "nudge":
-            edge["weight"] += rng.normal(0, scenario["mutation"]["step"])
-        elif operator == "multiply":
-            edge["weight"] *= rng.normal(1, scenario["mutation"]["step"])
-        else:
-            child.remove_edge(regulator, gene)
+        gain(pick(rng, free), gene, rng.uniform(-bound, bound))
+    elif operator == "recruit":
+        if len(regulators) == limits["max_fan_in"]:
+            child.remove_edge(pick(rng, regulators), gene)
+        child.add_node(new, role="intermediate")
+        set_basal(child, new, rng.uniform(-bound, bound), scenario)
+        gain(pick(rng, candidates), new, rng.uniform(-bound, bound))
+        gain(new, gene, rng.uniform(-bound, bound))
+    elif operator == "duplicate" and intermediates:
+        original = pick(rng, intermediates)
+        child.add_node(new, **parent.nodes[original])
+        child.add_edges_from((regulator, new, dict(edge)) for regulator, edge in parent.pred[original].items())
+        for reader, edge in list(child.succ[original].items()):
+            edge["weight"] /= 2
+            gain(new, reader, edge["weight"])
+    elif operator in ("delete", "split") and parent.edges:
+        regulator, gene, weight = pick(rng, list(parent.edges(data="weight")))
+        child.remove_edge(regulator, gene)
         if operator == "split":
-            new = next(name for i in range(1, 10**6) if (name := f"h{i}") not in parent)
-            first, second = rng.permutation([edge["weight"], 1.0])
+            relays = {"sigmoid": (bound, weight), "threshold": (1.0, weight)}
+            first, second = relays.get(limits.get("gate")) or rng.permutation([weight, 1.0])
             child.add_node(new, role="intermediate")
+            set_basal(child, new, 0.0, scenario)
             child.add_weighted_edges_from([(regulator, new, first), (new, gene, second)])
-
-    if with_role(child, "intermediate") and not nx.is_directed_acyclic_graph(child):
-        return operator, LETHAL
-    while dangling := [
-        node
-        for node, role in child.nodes(data="role")
-        if (role != "output" and not child.succ[node]) or (role == "intermediate" and not child.pred[node])
-    ]:
-        child.remove_nodes_from(dangling)
-    is_too_strong = any(abs(weight) > bound for *_, weight in child.edges(data="weight"))
-    return operator, LETHAL if is_too_strong or depth(child) > limits["max_depth"] else child
+    else:
+        return "identical", child
+    return operator, viable(child, limits)
 
 
-def depth(graph):
+def viable(graph, limits):
+    """The graph without its dangling genes, or LETHAL."""
+    has_layers = with_role(graph, "intermediate") or limits.get("feedback")
+    if has_layers and not limits.get("feedback") and not nx.is_directed_acyclic_graph(graph):
+        return LETHAL
+    outputs = with_role(graph, "output")
+    if has_layers:
+        fed = {node for layer in nx.bfs_layers(graph, with_role(graph, "factor")) for node in layer}
+        graph.remove_edges_from([edge for edge in graph.edges if edge[0] not in fed])
+    used = set(outputs).union(*(nx.ancestors(graph, output) for output in outputs))
+    graph.remove_nodes_from([node for node in list(graph) if node not in used])
+    is_too_strong = any(
+        abs(holder[key]) > limits["max_weight"] for gene in graph for holder, key in weights_of(graph, gene)
+    )
+    is_too_wide = max(degree for _, degree in graph.in_degree) > limits["max_fan_in"]
+    is_too_large = len(with_role(graph, "intermediate")) > limits.get("max_genes", math.inf)
+    return (
+        LETHAL if is_too_strong or is_too_wide or is_too_large or depth(graph, limits) > limits["max_depth"] else graph
+    )
+
+
+def depth(graph, limits=None):
+    if limits and limits.get("feedback"):
+        return max(len(list(nx.bfs_layers(graph, with_role(graph, "factor")))) - 1, 0)
     return (
         nx.dag_longest_path_length(graph, weight=None) if with_role(graph, "intermediate") else min(len(graph.edges), 1)
     )
@@ -171,7 +227,7 @@ def generation(parent, rng, scenario, world):
             return math.inf
         cost = selection["edge_cost"] * (len(graph.edges) - len(parent.edges))
         if selection["depth_cost"]:
-            cost += selection["depth_cost"] * (depth(graph) - depth(parent))
+            cost += selection["depth_cost"] * (depth(graph, scenario["network"]) - depth(parent, scenario["network"]))
         return world.loss(graph, sample) - parent_loss + cost
 
     offspring = brood(parent, rng, scenario, world.factors, scenario["mutation"]["offspring"])

@@ -18,7 +18,7 @@ def birth(parent, rng, scenario, world):
     ((kind, child),) = reference.brood(parent, rng, scenario, world.factors, 1)
     if child is reference.LETHAL or kind == "identical":
         return None if child is reference.LETHAL else parent
-    child = nx.relabel_nodes(child, {"h1": f"new{next(_SERIAL)}"}) if kind == "split" else child
+    child = nx.relabel_nodes(child, {"h1": f"new{next(_SERIAL)}"}) if "h1" in child else child
     child.graph["mutations"] = (*parent.graph.get("mutations", ()), next(_SERIAL))
     return child
 
@@ -29,7 +29,9 @@ def generation(organisms, rng, scenario, world):
 
     def score(graph):
         if graph not in scores:
-            cost = selection["edge_cost"] * len(graph.edges) + selection["depth_cost"] * reference.depth(graph)
+            cost = selection["edge_cost"] * len(graph.edges) + selection["depth_cost"] * reference.depth(
+                graph, scenario["network"]
+            )
             scores[graph] = round(world.loss(graph, sample) + cost, 10)
         return scores[graph]
 
@@ -62,7 +64,13 @@ def evolve(scenario, world, rng):
             break
         organisms = children
     losses = {graph: world.loss(graph) for graph in set(organisms)}
-    counts = np.array(list(Counter(frozenset(graph.edges(data="weight")) for graph in organisms).values()))
+    counts = np.array(
+        list(
+            Counter(
+                frozenset([*graph.edges(data="weight"), *graph.nodes(data="basal")]) for graph in organisms
+            ).values()
+        )
+    )
     return {
         "is_extinct": is_extinct,
         "loss": np.mean([losses[graph] for graph in organisms]),

@@ -1,0 +1,145 @@
+"""Properties of every organism of random histories with gates, time and feedback."""
+
+import os
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pytest
+import reference
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference_circuits import FORMULAS
+
+import transnet
+
+OPERATORS = ["scale", "adjust", "add", "split", "delete", "nudge", "multiply", "recruit", "duplicate"]
+GATES = ["linear", "sigmoid", "threshold", "product"]
+
+
+@st.composite
+def scenarios(draw, is_timed):
+    formulas = st.sampled_from([text for text in FORMULAS if is_timed or "[" not in text])
+    rates = draw(st.dictionaries(st.sampled_from(OPERATORS), st.sampled_from([0.2, 1.0, 3.0])))
+    scenario = {
+        "seed": draw(st.integers(0, 2**63 - 1)),
+        "replicates": 1,
+        "generations": 40,
+        "epsilon": "none",
+        "environment": {
+            "kind": "binary",
+            "factors": draw(st.integers(3, 8)),
+            "chance_on": draw(st.sampled_from([0.5, 0.2])),
+        },
+        "target": [{"formula": draw(formulas)} for _ in range(draw(st.integers(1, 2)))],
+        "network": {
+            "gate": draw(st.sampled_from(GATES)),
+            "output_gate": draw(st.sampled_from(GATES)),
+            "max_fan_in": draw(st.integers(1, 4)),
+            "max_depth": draw(st.integers(1, 4)),
+            "max_weight": draw(st.sampled_from([0.8, 2.0])),
+            "max_genes": draw(st.sampled_from([0, 3, 12])),
+        },
+        "mutation": {"rates": {"add": 1.0, "recruit": 1.0} | rates, "step": 0.5},
+        "selection": {
+            "samples": draw(st.sampled_from([3, 40] if is_timed else ["exact", 3, 70])),
+            "edge_cost": draw(st.sampled_from([0.0, 0.01])),
+        },
+    }
+    if is_timed:
+        scenario["time"] = {"steps": 12, "response": draw(st.sampled_from([1.0, 3.0]))}
+        scenario["network"]["feedback"] = draw(st.sampled_from([True, True, False]))
+    if draw(st.booleans()):
+        scenario["population"] = {
+            "size": 8,
+            "mutation_rate": 0.6,
+            "model": draw(st.sampled_from(["moran", "tournament"])),
+        }
+    else:
+        scenario["mutation"]["offspring"] = 30
+        scenario["selection"]["tolerance"] = draw(st.sampled_from([0.01, 1e30]))  # the last makes a random walk
+    return scenario
+
+
+def check_history(scenario):
+    result = transnet.run(scenario)
+    world, limits, history = reference.world_of(result.scenario), scenario["network"], result.history
+    assert np.isfinite(history.loss).all()
+    for row, graph in zip(history.itertuples(), result.networks(0, history.generation), strict=True):
+        outputs, factors = reference.with_role(graph, "output"), reference.with_role(graph, "factor")
+        assert limits.get("feedback") or nx.is_directed_acyclic_graph(graph)
+        assert (len(graph.edges), reference.depth(graph, limits)) == (row.edges, row.depth)
+        assert row.depth <= limits["max_depth"]
+        assert len(graph) - len(outputs) - len(factors) <= limits["max_genes"]
+        assert all(abs(weight) <= limits["max_weight"] for *_, weight in graph.edges(data="weight"))
+        for node, attributes in graph.nodes(data=True):
+            assert graph.in_degree(node) <= (0 if node in factors else limits["max_fan_in"])
+            assert ("basal" in attributes) == (attributes.get("gate", "product") != "product")
+            assert abs(attributes.get("basal", 0)) <= limits["max_weight"]
+            if graph.degree(node) or node not in outputs:
+                assert any(nx.has_path(graph, factor, node) for factor in factors)
+                assert any(nx.has_path(graph, node, output) for output in outputs)
+        if "time" not in scenario:
+            loss = getattr(row, "commonest_loss", row.loss)
+            assert world.loss(graph) == pytest.approx(loss, rel=1e-5, abs=1e-5)
+    assert nx.utils.graphs_equal(graph, result.network())
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(scenarios(is_timed=False))
+def test_every_gated_organism_keeps_its_constraints_and_has_the_reported_loss(scenario):
+    check_history(scenario)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(scenarios(is_timed=True))
+def test_with_feedback_every_gene_is_on_a_path_and_every_loss_a_number(scenario):
+    check_history(scenario)
+
+
+def test_the_loss_is_exact_for_sixteen_factors_of_a_thousand_and_estimated_beyond():
+    def loss(read):
+        start = {f"TF{50 * i}": 0.25 for i in range(read)}
+        scenario = {"seed": 1, "replicates": 1, "generations": 0, "environment": {"kind": "binary", "factors": 1000}}
+        result = transnet.run({**scenario, "target": {"formula": "TF0"}, "network": {"start": start}})
+        assert "exact while a network and its target read at most 16" in result.notes[0]
+        return result.replicates.loss[0] - (0.75**2 + (read - 1) / 16)
+
+    assert abs(loss(16)) < 1e-5 < abs(loss(17)) < 0.03
+
+
+def test_a_run_does_not_depend_on_how_many_columns_are_kept_or_on_its_workers(monkeypatch):
+    from transnet.evaluators.forward import build
+
+    scenario = {"seed": 1, "replicates": 3, "generations": 25, "environment": {"factors": 200, "modules": 5}}
+    scenario |= {
+        "target": {"sparsity": 2},
+        "network": {"gate": "sigmoid", "max_depth": 2},
+        "selection": {"samples": 50},
+    }
+    roomy = transnet.run(scenario).history
+    monkeypatch.setattr(build, "_CACHED_LEVELS", 1)
+    assert transnet.run(scenario, workers=2).history.equals(roomy)
+
+
+BOUNDS_CHECKED = """
+import transnet
+from transnet.scenario.source import overridden
+
+rates = dict.fromkeys(["scale", "adjust", "add", "split", "delete", "nudge", "recruit", "duplicate"], 1)
+linear = {"seed": 1, "replicates": 2, "generations": 60, "epsilon": "none", "target": [{"sparsity": 3}] * 2}
+linear |= {"environment": {"factors": 9, "modules": 2}, "network": {"max_depth": 3}, "selection": {"samples": 70}}
+gated = {"environment": {"kind": "binary", "factors": 7}, "network.gate": "sigmoid", "mutation.rates": rates}
+timed = {**gated, "time": {"steps": 9}, "network.feedback": True, "target": {"formula": "TF0[-2] or ideal[-1]"}}
+walk = {"mutation.offspring": 20, "selection.tolerance": 10.0}
+crowd = {"population": {"size": 40, "mutation_rate": 0.5}}
+for changes in ({}, crowd, gated | walk | {"selection.samples": "exact"}, timed | walk, timed | crowd):
+    transnet.run(overridden(linear, changes))
+"""
+
+
+def test_no_kernel_reads_or_writes_out_of_bounds_in_a_short_run():
+    environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1"}
+    done = subprocess.run([sys.executable, "-c", BOUNDS_CHECKED], env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr[-2000:]) == (0, "")  # a kernel reports an error there, and carries on

@@ -1,0 +1,123 @@
+"""Gates, formulas and time, slowly and literally: each gene's level is worked out node by node, in double precision.
+
+It shares no code with the engine, and parses nothing: each formula that tests use is written again as a function.
+"""
+
+import itertools
+import math
+
+import networkx as nx
+import numpy as np
+
+
+def sign(is_true):
+    return np.where(is_true, 1.0, -1.0)
+
+
+def ago(levels, steps):
+    """The first axis is the step."""
+    return levels[np.maximum(np.arange(len(levels)) - steps, 0)]
+
+
+def latch(set_it, reset_it):
+    ideal = np.empty_like(set_it)
+    for step in range(len(ideal)):
+        was_on = ideal[step - 1] > 0 if step else False
+        ideal[step] = sign((ago(set_it, 1)[step] > 0) | (was_on & ~(ago(reset_it, 1)[step] > 0)))
+    return ideal
+
+
+FORMULAS = {
+    "TF0 and not TF1": lambda x: sign((x["TF0"] > 0) & ~(x["TF1"] > 0)),
+    "TF0 xor TF1": lambda x: sign((x["TF0"] > 0) != (x["TF1"] > 0)),
+    "TF0 + TF1 + TF2 > 0": lambda x: sign(x["TF0"] + x["TF1"] + x["TF2"] > 0),
+    "TF0*TF1 + 0.7*TF2": lambda x: x["TF0"] * x["TF1"] + 0.7 * x["TF2"],
+    "TF0[-1] and not TF0[-3]": lambda x: sign((ago(x["TF0"], 1) > 0) & ~(ago(x["TF0"], 3) > 0)),
+    "TF0[-1] or ideal[-1] and not TF1[-1]": lambda x: latch(x["TF0"], x["TF1"]),
+}
+GATES = {"linear": lambda u: u, "sigmoid": np.tanh, "threshold": lambda u: sign(u > 0)}
+
+
+def gate_of(network, role):
+    gate = network.get("gate", "linear")
+    return network.get("output_gate", "linear" if gate == "product" else gate) if role == "output" else gate
+
+
+class World:
+    """A sample is a weight for each condition, and the factors' levels in them."""
+
+    def __init__(self, scenario):
+        self.environment, self.network, self.time = scenario["environment"], scenario["network"], scenario.get("time")
+        sections = scenario["target"] if isinstance(scenario["target"], list) else [scenario["target"]]
+        self.targets = {section["gene"]: section for section in sections}
+        self.factors = [f"TF{i}" for i in range(self.environment["factors"])]
+        is_enumerable = self.environment["kind"] == "binary" and not self.time
+        self.root = self._every_condition() if is_enumerable else self.sample(np.random.default_rng(0), 200)
+
+    def _every_condition(self):
+        levels = np.array(list(itertools.product([-1.0, 1.0], repeat=len(self.factors))))
+        chance = self.environment["chance_on"]
+        return np.where(levels > 0, chance, 1 - chance).prod(axis=1), dict(zip(self.factors, levels.T, strict=True))
+
+    def sample(self, rng, size):
+        if size == "exact":
+            return self.root
+        shape = (self.time["steps"], size) if self.time else size
+
+        def lasting(levels):
+            for step in range(1, len(levels) if self.time else 0):
+                is_kept = rng.random(size) >= 1 / self.time["persistence"]
+                levels[step, is_kept] = levels[step - 1, is_kept]
+            return levels
+
+        def uniform():
+            return lasting(rng.uniform(-math.sqrt(3), math.sqrt(3), shape))
+
+        if self.environment["kind"] == "binary":
+            levels = [lasting(sign(rng.random(shape) < self.environment["chance_on"])) for _ in self.factors]
+        else:
+            delta, modules = (
+                self.environment["smoothness"],
+                [uniform() for _ in range(self.environment.get("modules", 1))],
+            )
+            levels = [
+                math.sqrt(1 - delta**2) * modules[i % len(modules)] + delta * uniform()
+                for i in range(len(self.factors))
+            ]
+        weights = np.ones(shape)
+        if self.time:
+            weights[: self.time["settle"]] = 0
+        return weights / weights.sum(), dict(zip(self.factors, levels, strict=True))
+
+    def _drive(self, graph, gene, levels):
+        gate, zero = gate_of(self.network, graph.nodes[gene]["role"]), 0 * levels["TF0"]
+        terms = [edge["weight"] * levels[regulator] for regulator, edge in graph.pred[gene].items()]
+        if gate == "product":
+            return math.prod(terms) if terms else zero
+        return GATES[gate](sum(terms, zero + graph.nodes[gene].get("basal", 0.0)))
+
+    def levels(self, graph, factors):
+        levels, genes = dict(factors), [node for node in graph if node not in factors]
+        if not self.time:
+            for gene in (node for node in nx.topological_sort(graph) if node not in factors):
+                levels[gene] = self._drive(graph, gene, levels)
+            return levels
+        levels |= {gene: np.zeros_like(factors["TF0"]) for gene in genes}
+        for step in range(1, len(factors["TF0"])):
+            before = {name: values[step - 1] for name, values in levels.items()}
+            for gene in genes:
+                levels[gene][step] = (
+                    before[gene] + (self._drive(graph, gene, before) - before[gene]) / self.time["response"]
+                )
+        return levels
+
+    def ideal(self, gene, factors):
+        target = self.targets[gene]
+        if "formula" in target:
+            return FORMULAS[target["formula"]](factors)
+        return sum(weight * factors[name] for name, weight in target["weights"].items())
+
+    def loss(self, graph, sample=None):
+        weights, factors = self.root if sample is None else sample
+        levels = self.levels(graph, factors)
+        return float(sum(np.sum(weights * (levels[gene] - self.ideal(gene, factors)) ** 2) for gene in self.targets))
