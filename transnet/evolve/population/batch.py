@@ -87,7 +87,7 @@ class PopulationBatch(Batch):
         ]
         shown = [states[replicate].organism if replicate in states else np.empty((0, 3)) for replicate in replicates]
         width, capacity = _starting_room(experiment)
-        width = max(width, *(population.alive for population in populations))
+        width = max(width, *(population.width for population in populations))
         slots = sum(max(width, len(population.table)) for population in populations)
         capacity = max(capacity, *(population.most_edges for population in populations))
         self._house(populations, shown, slots, width, capacity)
@@ -157,7 +157,7 @@ class PopulationBatch(Batch):
         what = f"Keeping {slots:,} clones of up to {capacity:,} edges"
         check_memory(float(slots) * bytes_per_clone(capacity), what, _FEWER_MUTANTS)
         nursery, chronicle = self._nursery, self._chronicle
-        nursery.clones = chronicle.clones = pool(populations, slots, width, capacity)
+        nursery.clones = chronicle.clones = pool(populations, slots, width, capacity, 1)
         nursery.urn, nursery.order, nursery.shortage = new_urn(width), np.zeros(width, np.int64), ROOM_ENOUGH
         nursery.index = np.zeros(6 * width + 2 if nursery.can_recur else 0, np.int64)
         chronicle.shown, chronicle.scratch = pack(shown, capacity), np.zeros(slots, np.int64)

@@ -41,6 +41,12 @@ class Clones(Struct):
     next_identity: Ints
     anchor: Floats
 
+    # A cohort is the part of a clone that lives in one deme. Each member's are listed by deme; one deme needs no list.
+    demes: int
+    first_cohort: Ints  # members x (demes + 1)
+    cohort_clone: Ints  # members x width positions in the list of the living
+    cohort_count: Ints
+
 
 @inline_kernel
 def living_of(clones: Clones, member: int) -> Ints:

@@ -1,7 +1,7 @@
 """A population as plain arrays: how it is founded, saved, and moved to a larger pool."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,6 +29,7 @@ _SCALARS = ("alive", "shown", "next_identity", "anchor", "root", "commonest")
 _ALIVE, _ROOT = _SCALARS.index("alive"), _SCALARS.index("root")
 _PER_SLOT = (*_COLUMNS, "estimate", "fingerprint", "owner")
 _SCRATCH_WORDS = 16  # for each clone, in the lists of the living and in the nursery
+COHORT = ("deme", "row", "count")
 
 
 def bytes_per_clone(capacity: int) -> int:
@@ -46,38 +47,53 @@ class Population:
     scalars: Floats
     table: Floats  # _COLUMNS, then the number of edges
     edges: Edges  # of one clone after another
+    # Where there are several demes, how the living clones' counts are shared out: rows of COHORT, sorted by deme.
+    cohorts: Floats = field(default_factory=lambda: np.empty((0, len(COHORT))))
 
     @classmethod
-    def founded(cls, genotypes: Sequence[Edges], counts: Sequence[int]) -> "Population":
-        """The first genotype is the ancestor of any others."""
+    def founded(cls, genotypes: Sequence[Edges], counts: Sequence[int], demes: int = 1) -> "Population":
+        """The first genotype is the ancestor of any others. Each deme has these counts."""
         table = np.zeros((len(counts), len(_COLUMNS) + 1))
         table[:, _COUNT], table[:, _IDENTITY], table[:, _MUTATION] = counts, range(len(counts)), FOUNDER
         table[:, -1] = [len(edges) for edges in genotypes]
         table[0, _PARENT], table[0, _COLUMNS.index("children")] = NONE, len(counts) - 1
-        return cls(np.array([len(counts), NONE, len(counts), 0.0, 0, 0]), table, np.concatenate(genotypes))
+        table[:, _COUNT] *= demes
+        cohorts = [(deme, *clone) for deme in range(demes if demes > 1 else 0) for clone in enumerate(counts)]
+        scalars = np.array([len(counts), NONE, len(counts), 0.0, 0, 0])
+        return cls(scalars, table, np.concatenate(genotypes), np.array(cohorts, float).reshape(-1, len(COHORT)))
 
     @classmethod
     def from_floats(cls, floats: Floats) -> "Population":
         start = 1 + len(_SCALARS)
         end = start + int(floats[0]) * (len(_COLUMNS) + 1)
-        return cls(floats[1:start], floats[start:end].reshape(-1, len(_COLUMNS) + 1), floats[end:].reshape(-1, 3))
+        table = floats[start:end].reshape(-1, len(_COLUMNS) + 1)
+        edges, cohorts = np.split(floats[end:], [3 * int(table[:, -1].sum())])
+        return cls(floats[1:start], table, edges.reshape(-1, 3), cohorts.reshape(-1, len(COHORT)))
 
     def to_floats(self) -> Floats:
-        return np.concatenate([[len(self.table)], self.scalars, self.table.ravel(), self.edges.ravel()])
+        parts = self.scalars, self.table, self.edges, self.cohorts
+        return np.concatenate([[len(self.table)], *(part.ravel() for part in parts)])
 
     @property
     def alive(self) -> int:
         return int(self.scalars[_ALIVE])
 
     @property
+    def width(self) -> int:
+        """The room that its lists of clones and of cohorts need."""
+        return max(self.alive, len(self.cohorts))
+
+    @property
     def most_edges(self) -> int:
         return int(self.table[:, -1].max())
 
-    def clones(self) -> list[tuple[Edges, int]]:
-        """Every living genotype with its count, the commonest first."""
+    def clones(self, deme: int | None = None) -> list[tuple[Edges, int]]:
+        """Every living genotype with its count, in one deme or in all, the commonest first."""
         genotypes = np.split(self.edges, np.cumsum(self.table[:-1, -1]).astype(np.int64))
-        counts = self.table[: self.alive, _COUNT].astype(np.int64).tolist()
-        rows = sorted(range(self.alive), key=lambda row: (-counts[row], row != self.scalars[-1]))
+        counts = dict(enumerate(self.table[: self.alive, _COUNT].astype(np.int64).tolist()))
+        if deme is not None and len(self.cohorts):
+            counts = dict(self.cohorts[self.cohorts[:, 0] == deme, 1:].astype(np.int64).tolist())
+        rows = sorted(counts, key=lambda row: (-counts[row], row != self.scalars[-1]))
         return [(genotypes[row], counts[row]) for row in rows]
 
 
@@ -99,10 +115,17 @@ def take_out(clones: Clones, member: int) -> Population:
     scalars[_ROOT:] = row_of[scalars[_ROOT:].astype(np.int64)]
     cells = _cells(slots, sizes, genotypes.capacity)
     edges = np.array([genotypes.gene[cells], genotypes.regulator[cells], genotypes.weight[cells]]).T
-    return Population(scalars, table, edges)
+    return Population(scalars, table, edges, _cohorts(clones, member))
 
 
-def pool(populations: Sequence[Population], slots: int, width: int, capacity: int) -> Clones:
+def _cohorts(clones: Clones, member: int) -> Floats:
+    sizes = np.diff(clones.first_cohort.reshape(-1, clones.demes + 1)[member])
+    listed = slice(member * clones.width, member * clones.width + sizes.sum())
+    demes = np.repeat(np.arange(clones.demes), sizes)
+    return np.array([demes, clones.cohort_clone[listed], clones.cohort_count[listed]], float).T
+
+
+def pool(populations: Sequence[Population], slots: int, width: int, capacity: int, demes: int) -> Clones:
     """Hold `populations` in `slots` slots of `capacity` edges, with up to `width` living clones in each."""
     members, rows = len(populations), np.array([len(population.table) for population in populations])
     starts, used = np.cumsum(rows) - rows, int(rows.sum())
@@ -112,6 +135,9 @@ def pool(populations: Sequence[Population], slots: int, width: int, capacity: in
         vacancies=slots - used,
         width=width,
         living=(starts[:, None] + np.arange(width)).ravel(),
+        demes=demes,
+        first_cohort=members * (demes + 1),
+        **dict.fromkeys(("cohort_clone", "cohort_count"), members * width if demes > 1 else 0),
         **dict.fromkeys(_PER_SLOT, slots),
         **dict.fromkeys(_SCALARS, members),
     )
@@ -129,4 +155,8 @@ def pool(populations: Sequence[Population], slots: int, width: int, capacity: in
     cells = _cells(np.arange(used), genotypes.size[:used], capacity)
     edges = np.concatenate([population.edges for population in populations])
     genotypes.gene[cells], genotypes.regulator[cells], genotypes.weight[cells] = edges.T
+    for member, population in enumerate(populations if demes > 1 else ()):
+        listed, (deme, *cohorts) = slice(member * width, member * width + len(population.cohorts)), population.cohorts.T
+        clones.first_cohort.reshape(members, -1)[member] = np.searchsorted(deme, np.arange(demes + 1))
+        clones.cohort_clone[listed], clones.cohort_count[listed] = cohorts
     return clones
