@@ -136,3 +136,56 @@ def test_table_of_networks_that_no_shuffle_changes():
 def test_bad_options(options):
     with pytest.raises(TransnetError, match="shuffle|seed"):
         motifs(nx.DiGraph(), **options)
+
+
+def signed_at_random(graph, seed):
+    rng = np.random.default_rng(seed)
+    nx.set_edge_attributes(graph, {edge: rng.choice([-1, 0, 1], p=[0.4, 0.1, 0.5]) for edge in graph.edges}, "weight")
+    return graph
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_paths_and_feedback_equal_an_enumeration_by_networkx(seed):
+    graph = nx.gnp_random_graph(9, 0.15 + 0.01 * seed, seed=seed, directed=True)
+    graph.add_edges_from([(9, 0), (9, 1), (10, 1), (10, 5), (11, 2), (0, 0), (3, 3), (4, 4)])
+    signed_at_random(graph, seed)
+    nx.set_node_attributes(graph, dict.fromkeys((9, 10, 11), "factor") | dict.fromkeys((6, 7, 8), "output"), "role")
+
+    def sign(path):
+        return math.prod(graph.edges[edge]["weight"] for edge in nx.utils.pairwise(path))
+
+    routes = [{(sign(p), len(p)) for p in nx.all_simple_paths(graph, a, b)} for a in (9, 10, 11) for b in (6, 7, 8)]
+    signs = [Counter(sign for sign, _ in kinds) for kinds in routes]
+    cycles = Counter((sign([*cycle, cycle[0]]), len(cycle) > 1) for cycle in nx.simple_cycles(graph))
+    expected = {
+        "coherent_paths": sum(max(count[1], count[-1]) > 1 for count in signs),
+        "incoherent_paths": sum(min(count[1], count[-1]) > 0 for count in signs),
+        "positive_feedback": cycles[1, True],
+        "negative_feedback": cycles[-1, True],
+        "unsigned_feedback": cycles[0, True],
+        "positive_autoregulation": cycles[1, False],
+        "negative_autoregulation": cycles[-1, False],
+        "mutual_pairs": sum(len(cycle) == 2 for cycle in nx.simple_cycles(graph)),
+    }
+    found = motifs(graph)
+    assert {measure: found[measure] for measure in expected} == expected
+
+
+def test_a_long_loop_is_a_pair_of_paths_and_a_tangle_is_not_guessed_at():
+    graph = nx.DiGraph()
+    graph.add_weighted_edges_from([("x", "a", -1), ("a", "b", -1), ("b", "z", 1), ("x", "z", 1)])
+    assert [motifs(graph)[key] for key in ("feed_forward", "coherent_paths", "incoherent_paths")] == [0, 1, 0]
+    graph.nodes["z"]["gate"] = "product"
+    assert motifs(graph)["coherent_paths"] == 0
+    tangle = motifs(nx.complete_graph(30, nx.DiGraph))
+    assert math.isnan(tangle["unsigned_feedback"]) and tangle["mutual_pairs"] == 30 * 29 / 2
+
+
+@pytest.mark.parametrize("part", ["y", ("y", "z")])
+def test_neutral_parts_do_not_count(part):
+    graph = nx.DiGraph()
+    graph.add_weighted_edges_from([("x", "y", 1), ("y", "z", 1), ("x", "z", 1), ("z", "z", -1)], neutral=False)
+    keys = ("coherent_loops", "coherent_paths", "negative_autoregulation", "neutral_edges")
+    assert [motifs(graph)[key] for key in keys] == [1, 1, 1, 0]
+    (graph.nodes if part == "y" else graph.edges)[part]["neutral"] = True
+    assert [motifs(graph)[key] for key in keys] == [0, 0, 1, 2 if part == "y" else 1]

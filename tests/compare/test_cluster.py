@@ -132,3 +132,10 @@ def test_without_dask_the_message_says_what_to_install(client, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(TransnetError, match=r"dask\[distributed\]"):
         transnet.compare(BASE, VARY, scheduler=client.scheduler.address)
+
+
+def test_own_measures_are_taken_on_the_workers(client):
+    scenario = BASE | {"measures": {"links": lambda network: network.size(), "process": lambda network: os.getpid()}}
+    table = transnet.compare(scenario, {"network.max_fan_in": [1, 2]}, client=client).replicates
+    assert table.links.tolist() == table.edges.tolist() and (table.process > 0).all()
+    assert os.getpid() not in set(table.process)

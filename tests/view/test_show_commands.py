@@ -103,8 +103,9 @@ def row(output, label):
 def test_motifs_stand_side_by_side(command, lac, tmp_path):
     (tmp_path / "n.txt").write_text("a b\nb c\na c\na d\n")
     output = command("motifs", "n.txt", lac[1], "--shuffles", 5)[1]
-    assert row(output, "feed-forward") == ["1", "0"]
-    assert row(output, "max out-degree") == ["3", "1"]
+    assert row(output, "feed-forward") == ["1", "0", "0"] and "without" in output
+    assert row(output, "max out-degree")[:2] == ["3", "1"]
+    assert row(command("motifs", lac[1], "--replicate", 1, "--shuffles", 5)[1], "feed-forward") == ["0"]
     assert row(command("motifs", "n.txt", "--target-first", "--shuffles", 0)[1], "max in-degree") == ["3"]
 
 

@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from transnet.analysis.changes import recovery_waits
-from transnet.analysis.structure import modularity
+from transnet.analysis.motifs import MOTIFS
+from transnet.analysis.structure import modularity, scaled_modularity
 from transnet.compiled.struct import Floats
 from transnet.heldout.tables import held_out_estimate, replicate_scores
 from transnet.model.network import to_graph
 from transnet.results import estimates
 from transnet.results.estimates import Estimate
 from transnet.results.record import Record
+from transnet.scenario.measures import own_measures
 from transnet.scenario.schema import Scenario
 
 _LIVE_SHARE = 1e-3
@@ -33,6 +35,9 @@ class Run(Protocol):
     def recovery(self) -> pd.DataFrame: ...
     @property
     def changes(self) -> pd.DataFrame: ...
+    @property
+    def motifs(self) -> pd.DataFrame: ...
+    def network(self, replicate: int) -> nx.DiGraph: ...
     def knockouts(self, replicate: int, *, edges: bool) -> pd.DataFrame: ...
 
 
@@ -94,6 +99,14 @@ def _of_network(measure: Callable[[nx.DiGraph], float]) -> Callable[[Run], list[
     return lambda run: [measure(to_graph(organism, run.record.names)) for organism in run.record.final_organisms()]
 
 
+def _motif(name: str) -> Callable[[Run], Any]:
+    return lambda run: run.motifs[name].to_numpy()
+
+
+def _scaled_modularity(run: Run) -> list[float]:
+    return [scaled_modularity(run.network(replicate)) for replicate in range(len(run.record.latest))]
+
+
 def _total_offspring(run: Run) -> Floats:
     generations = np.fmin(run.record.standings["solved_at"], run.record.latest["generation"])
     return generations * offspring_per_generation(run.record.scenario)
@@ -146,6 +159,8 @@ MEASURES: dict[str, Measure] = {
     "intermediates": Measure("intermediate genes", _of_network(lambda graph: len(_genes(graph, "intermediate")))),
     "shared_intermediates": Measure("shared intermediates", _of_network(_shared_intermediates)),
     "modularity": Measure("modularity", _of_network(modularity)),
+    "scaled_modularity": Measure("scaled modularity", _scaled_modularity),
+    **{name: Measure(label, _motif(name)) for name, label in MOTIFS.items()},
     "narrowest_layer": Measure("live genes in the narrowest layer", _narrowest_layer),
     "recovery_time": Measure("generations to recover", _recovery_time, "wait"),
     "settled_loss": Measure("settled loss", _settled("loss")),
@@ -158,9 +173,22 @@ MEASURES: dict[str, Measure] = {
 """A new measure goes here, and its name in `transnet.scenario.schema.MeasureName`."""
 
 
+def measure_named(name: str) -> Measure:
+    """A built-in measure, or else one of the user's own, whose values were stored when the run finished."""
+
+    def stored(run: Run) -> Floats:
+        record = run.record
+        names = [own for own, _ in own_measures(record.scenario.measures)]
+        if not record.is_finished:
+            return np.full(len(record.latest), np.nan)
+        return record.store.rows("own-measures", 1 + len(names))[:, 1 + names.index(name)]
+
+    return MEASURES.get(name) or Measure(name.replace("_", " "), stored)
+
+
 def replicate_values(run: Run, name: str) -> Floats:
     """What is averaged over replicates. A wait that never ended is infinite, and NaN has no meaning."""
-    measure, scenario, table = MEASURES[name], run.record.scenario, run.replicates
+    measure, scenario, table = measure_named(name), run.record.scenario, run.replicates
     if measure.average != "wait":
         return np.asarray(table[name] if name in table else measure.values(run), float)
     if scenario.epsilon is None:
@@ -179,7 +207,7 @@ def estimate(run: Run, name: str) -> Estimate:
     """A measure over a run's replicates, with its 95% interval. A run's answer and a comparison's cell both use it."""
     if name == "held_out_r2":
         return held_out_estimate(run.record)
-    scenario, average, values = run.record.scenario, MEASURES[name].average, replicate_values(run, name)
+    scenario, average, values = run.record.scenario, measure_named(name).average, replicate_values(run, name)
     values = values[~np.isnan(values)]
     if average == "mean":
         return estimates.mean(values)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,8 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from transnet.analysis.structure import depth
+from transnet.analysis.paths import path_counts
+from transnet.analysis.structure import depth, without_neutral
 from transnet.errors import TransnetError
 from transnet.formats.network.edges import require_network
 from transnet.formats.network.effects import edge_sign
@@ -29,16 +30,34 @@ FEED_FORWARD_TYPES = {
     "incoherent_3": (1, 1, -1),
     "incoherent_4": (-1, 1, 1),
 }
+MOTIFS = {
+    "feed_forward": "feed-forward loops",
+    "coherent_loops": "coherent feed-forward loops",
+    "incoherent_loops": "incoherent feed-forward loops",
+    **{
+        f"feed_forward_{kind}": "{} feed-forward loops of type {}".format(*kind.split("_"))
+        for kind in FEED_FORWARD_TYPES
+    },
+    "coherent_paths": "factor-output pairs with a short and a long path of one sign",
+    "incoherent_paths": "factor-output pairs with paths of both signs",
+    "bi_fan": "bi-fans",
+    "positive_feedback": "positive feedback loops",
+    "negative_feedback": "negative feedback loops",
+    "positive_autoregulation": "self-activating genes",
+    "negative_autoregulation": "self-repressing genes",
+}
+"""The counts that are measures of a run, and what they are called."""
 _SHUFFLED = ("z_score", "p_value", "shuffled_mean", "shuffled_sd")
 
 
 def motifs(graph: nx.DiGraph, *, shuffles: int = 0, seed: int = 0) -> dict[str, Any]:
-    """Count a network's degrees, depth, feed-forward loops and bi-fans.
+    """Count a network's degrees, depth, feed-forward loops, bi-fans and feedback loops.
 
     Parameters
     ----------
     graph
-        Any directed network. Self-loops count among the `edges` and are otherwise ignored.
+        Any directed network. Nodes and edges whose `neutral` is true are left out. Self-loops count among the
+        `edges` and as autoregulation, and are otherwise ignored.
     shuffles
         How many random networks to compare with: 0, or at least 2. In each, every gene keeps its numbers
         of incoming, outgoing and mutual edges.
@@ -53,6 +72,13 @@ def motifs(graph: nx.DiGraph, *, shuffles: int = 0, seed: int = 0) -> dict[str, 
         - ``depth``: the edges on the longest path, once cycles are condensed.
         - ``feed_forward``: triples with X->Y, Y->Z, X->Z and no other edge among them.
         - ``feed_forward_types``: those by sign, ``coherent_1`` to ``incoherent_4``, or else ``unsigned``.
+          ``coherent_loops`` and ``incoherent_loops`` are their sums.
+        - ``coherent_paths``: the pairs of a factor and an output that are joined by paths of one sign and two
+          lengths. ``incoherent_paths``: those joined by paths of both signs.
+        - ``positive_feedback``, ``negative_feedback``, ``unsigned_feedback``: cycles of two genes or more. These
+          and the paths are NaN where cycles are too entangled to go through. ``mutual_pairs`` never is.
+        - ``positive_autoregulation``, ``negative_autoregulation``: the self-loops of each sign.
+        - ``neutral_edges``: how many edges were left out.
         - ``bi_fan``: two regulators that share two targets, with no other edge among the four.
         - ``feed_forward_all``, ``bi_fan_all``: the same, with other edges allowed.
         - With shuffles, ``z_score``, ``p_value`` (of a count at least as high), ``shuffled_mean`` and
@@ -70,22 +96,21 @@ def motifs(graph: nx.DiGraph, *, shuffles: int = 0, seed: int = 0) -> dict[str, 
     1
     """
     require_network(graph)
-    for name, value in (("shuffles", shuffles), ("seed", seed)):
-        if isinstance(value, bool) or not isinstance(value, Integral) or value < 0:
-            raise TransnetError(f"{name} must be a whole number, 0 or more, not {value!r}.")
-    if shuffles == 1:
-        raise TransnetError("One shuffle has no spread to give a z-score. Use 0, or some 100.")
-
-    number = {node: index for index, node in enumerate(sorted(graph, key=repr))}
-    rows = sorted((number[u], number[v], edge_sign(data)) for u, v, data in graph.edges(data=True) if u != v)
-    signed = np.array(rows, dtype=np.int64).reshape(-1, 3)
+    check_shuffles(shuffles, seed)
+    all_edges, graph = graph.number_of_edges(), without_neutral(graph)
+    numbered = _numbered(graph)
+    self_loops = list(nx.selfloop_edges(numbered, data="sign"))
+    numbered.remove_edges_from(self_loops)
+    signed = np.array(sorted(numbered.edges(data="sign")), dtype=np.int64).reshape(-1, 3)
     links = _matrix(signed, len(graph))
     in_degrees, out_degrees = links.sum(axis=0).tolist(), links.sum(axis=1).tolist()
     found = _induced(links)
+    types = _loop_types(signed, _one_way(links), found["feed_forward"])
     result = {
         "nodes": len(graph),
         "edges": graph.number_of_edges(),
-        "self_loops": nx.number_of_selfloops(graph),
+        "neutral_edges": all_edges - graph.number_of_edges(),
+        "self_loops": len(self_loops),
         "acyclic": nx.number_strongly_connected_components(graph) == len(graph),
         "depth": depth(graph),
         "max_in_degree": max(in_degrees, default=0),
@@ -94,11 +119,55 @@ def motifs(graph: nx.DiGraph, *, shuffles: int = 0, seed: int = 0) -> dict[str, 
         "out_degrees": dict(sorted(Counter(out_degrees).items())),
         "feed_forward": found["feed_forward"],
         "feed_forward_all": _loops(links, links, links),
-        "feed_forward_types": _loop_types(signed, _one_way(links), found["feed_forward"]),
+        "coherent_loops": sum(count for kind, count in types.items() if kind.startswith("coherent")),
+        "incoherent_loops": sum(count for kind, count in types.items() if kind.startswith("incoherent")),
+        "feed_forward_types": types,
         "bi_fan": found["bi_fan"],
         "bi_fan_all": int(_shared_target_pairs(links).sum()),
+        **path_counts(numbered),
+        "mutual_pairs": int((links * links.T).sum()) // 2,
+        "positive_autoregulation": sum(sign > 0 for *_, sign in self_loops),
+        "negative_autoregulation": sum(sign < 0 for *_, sign in self_loops),
     }
     return result | (_against_shuffles(links, found, shuffles, seed) if shuffles else {})
+
+
+def check_shuffles(shuffles: int, seed: int) -> None:
+    for name, value in (("shuffles", shuffles), ("seed", seed)):
+        if isinstance(value, bool) or not isinstance(value, Integral) or value < 0:
+            raise TransnetError(f"{name} must be a whole number, 0 or more, not {value!r}.")
+    if shuffles == 1:
+        raise TransnetError("One shuffle has no spread to give a z-score. Use 0, or some 100.")
+
+
+def _numbered(graph: nx.DiGraph) -> nx.DiGraph:
+    """With only `role` and `sign`. In a product, a regulator's effect has the sign of its partners' levels."""
+    number = {node: index for index, node in enumerate(sorted(graph, key=repr))}
+    numbered = nx.DiGraph()
+    numbered.add_nodes_from((number[node], {"role": str(role)}) for node, role in graph.nodes(data="role"))
+    for regulator, gene, attributes in graph.edges(data=True):
+        has_partners = graph.nodes[gene].get("gate") == "product" and len(graph.pred[gene]) > 1
+        numbered.add_edge(number[regulator], number[gene], sign=0 if has_partners else edge_sign(attributes))
+    return numbered
+
+
+def replicate_motifs(networks: Iterable[nx.DiGraph]) -> "pd.DataFrame":
+    """A row for each replicate's network, and a column for each count."""
+    import pandas as pd
+
+    return pd.DataFrame([_flat(motifs(network)) for network in networks]).rename_axis("replicate")
+
+
+def _flat(found: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for measure, value in found.items():
+        if measure == "feed_forward_types":
+            flat |= {f"feed_forward_{kind}": count for kind, count in value.items()}
+        elif not isinstance(value, dict):
+            flat[measure] = value
+    for motif in found.get("z_score", ()):
+        flat |= {f"{motif}_{measure}": found[measure][motif] for measure in _SHUFFLED}
+    return flat
 
 
 def motif_table(named_graphs: Mapping[str, nx.DiGraph], shuffles: int = 0, seed: int = 0) -> "pd.DataFrame":
@@ -113,18 +182,10 @@ def motif_table(named_graphs: Mapping[str, nx.DiGraph], shuffles: int = 0, seed:
     """
     import pandas as pd
 
-    columns = {}
-    for name, graph in named_graphs.items():
-        found = motifs(graph, shuffles=shuffles, seed=seed)
-        column: dict[str, Any] = {}
-        for measure, value in found.items():
-            if measure == "feed_forward_types":
-                column |= {f"feed_forward_{kind}": count for kind, count in value.items()}
-            elif not isinstance(value, dict):
-                column[measure] = value
-        for motif in found.get("z_score", ()):
-            column |= {f"{motif}_{measure}": found[measure][motif] for measure in _SHUFFLED}
-        columns[name] = pd.Series(column, dtype=object)
+    columns = {
+        name: pd.Series(_flat(motifs(graph, shuffles=shuffles, seed=seed)), dtype=object)
+        for name, graph in named_graphs.items()
+    }
     return pd.DataFrame(columns).rename_axis("measure")
 
 

@@ -33,7 +33,10 @@ def least_effect(record: Record) -> float:
 class Neutrality:
     """The knockouts of one organism, in the world of its generation."""
 
-    def __init__(self, record: Record, organism: Edges, replicate: int, generation: int | None = None) -> None:
+    def __init__(
+        self, record: Record, organism: Edges, replicate: int, generation: int | None = None, least: float | None = None
+    ) -> None:
+        self._least = least_effect(record) if least is None else least
         self._record, self._organism, self._replicate = record, organism, replicate
         self._rows = np.flatnonzero(organism[:, 1] != BASAL)  # a knockout leaves basal levels as they are
         self._world = record.world(replicate, generation)
@@ -51,7 +54,7 @@ class Neutrality:
             losses = record.knockout_losses(self._organism, trials, self._replicate, self._world)
         except TransnetError:  # a result keeps neither plug-ins, nor the columns that only earlier networks read
             return [False] * len(cuts)
-        return (np.abs(losses[1:] - losses[0]) < least_effect(record)).tolist()
+        return (np.abs(losses[1:] - losses[0]) < self._least).tolist()
 
     def links(self) -> dict[tuple[int, int], bool]:
         """For each output and each factor with a path to it, whether the factor is neutral for that output."""

@@ -10,7 +10,8 @@ import pandas as pd
 from transnet.analysis import changes, regulators
 from transnet.analysis.advice import advice
 from transnet.analysis.known_edges import known_edges
-from transnet.analysis.measures import MEASURES
+from transnet.analysis.measures import measure_named
+from transnet.analysis.motifs import replicate_motifs
 from transnet.analysis.neutrality import Neutrality
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
@@ -18,6 +19,7 @@ from transnet.heldout.tables import replicate_scores, scores
 from transnet.model.genotype import BASAL, Edges
 from transnet.results.estimates import middle
 from transnet.results.record import Record, Rows
+from transnet.scenario.measures import measure_names
 
 _FRACTIONAL = ("loss", "diversity")  # endings of the history's columns that are not counts
 
@@ -51,7 +53,7 @@ class RunData:
                 "fan_in": record.standings["fan_in"].astype(np.int64),
                 "solved_at": record.standings["solved_at"],
                 **replicate_scores(record),
-                **{str(name): MEASURES[name].values(self) for name in record.scenario.measures or ()},
+                **{name: measure_named(name).values(self) for name in measure_names(record.scenario.measures)},
             }
         )
 
@@ -175,6 +177,11 @@ class RunData:
             return regulators.rewiring(self.record, 0, dict(zip(living.replicate, living.generations, strict=True)))
         living = self.changes[(self.changes["at"] == at) & self.changes.counted & ~self.changes.extinct]
         return regulators.rewiring(self.record, at - 1, dict(zip(living.replicate, living.until, strict=True)))
+
+    @functools.cached_property
+    def motifs(self) -> pd.DataFrame:
+        """A row for each replicate, with the counts of `transnet.motifs` in its last network."""
+        return replicate_motifs(map(self.network, range(len(self.record.latest))))
 
     def knockouts(self, replicate: int = 0, *, edges: bool = True) -> pd.DataFrame:
         """The loss of a replicate's last network without each regulator (`gene` is then missing) and each edge.

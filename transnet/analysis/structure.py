@@ -3,6 +3,18 @@
 import math
 
 import networkx as nx
+import numpy as np
+
+_SHUFFLES, _TRIES, _SWEEPS = 40, 4, 200
+_LEAST_RANGE = 0.01  # of Q, between shuffled networks and the most modular one
+
+
+def without_neutral(graph: nx.DiGraph) -> nx.DiGraph:
+    """A copy without the nodes and edges that are marked `neutral`."""
+    kept = graph.copy()
+    kept.remove_edges_from([(u, v) for u, v, is_neutral in graph.edges(data="neutral") if is_neutral == 1])
+    kept.remove_nodes_from([node for node, is_neutral in graph.nodes(data="neutral") if is_neutral == 1])
+    return kept
 
 
 def depth(graph: nx.DiGraph) -> int:
@@ -32,10 +44,43 @@ def modularity(graph: nx.DiGraph) -> float:
     >>> modularity(nx.DiGraph([("crp", "lacZ"), ("lexA", "recA")]))
     0.5
     """
-    # Sorted, so that Q does not depend on the order in which the edges arose.
-    number = {node: index for index, node in enumerate(sorted(graph, key=repr))}
-    plain = nx.Graph(sorted(tuple(sorted((number[u], number[v]))) for u, v in graph.edges() if u != v))
+    plain = nx.Graph(_pairs(graph))
     if not plain:
         return math.nan
     divisions = [nx.community.louvain_communities(plain, seed=seed) for seed in range(3)]
     return max(0.0, *(float(nx.community.modularity(plain, division)) for division in divisions))
+
+
+def scaled_modularity(graph: nx.DiGraph) -> float:
+    """Return Qm of Kashtan and Alon (2005), PNAS 102:13773: modularity beyond what the degrees alone would give.
+
+    It is 0 for the mean Q of networks shuffled with every gene's degree kept, and 1 for the most modular such
+    network that is found. Neutral parts, direction, weights and self-loops are ignored.
+
+    Returns
+    -------
+    float
+        Qm, or NaN if the degrees leave no room to be more or less modular, as in a star.
+
+    Examples
+    --------
+    >>> round(scaled_modularity(nx.DiGraph(["ab", "bc", "ac", "de", "ef", "df"])), 6)
+    1.0
+    """
+    from transnet.analysis.annealing import best_modularity
+    from transnet.analysis.shuffle import shuffled
+
+    if not (listed := _pairs(without_neutral(graph))):
+        return math.nan
+    pairs = np.unique(listed, return_inverse=True)[1].reshape(-1, 2)
+    others = [edges[: len(pairs)] for edges in shuffled(pairs[:0], pairs, _SHUFFLES, seed=0)]
+    real, *random = (max(best_modularity(each, _SWEEPS, seed) for seed in range(_TRIES)) for each in [pairs, *others])
+    highest = max(real, *random, *(best_modularity(pairs, 10 * _SWEEPS, seed, rewires=True) for seed in range(_TRIES)))
+    usual = float(np.mean(random))
+    return (real - usual) / (highest - usual) if highest - usual > _LEAST_RANGE else math.nan
+
+
+def _pairs(graph: nx.DiGraph) -> list[tuple[int, ...]]:
+    """The linked pairs of genes, numbered and sorted, so that nothing depends on the order in which they arose."""
+    number = {node: index for index, node in enumerate(sorted(graph, key=repr))}
+    return sorted({tuple(sorted((number[u], number[v]))) for u, v in graph.edges() if u != v})

@@ -46,7 +46,8 @@ def resume(
     client, scheduler
         As for `transnet.compare`.
     observers, **plugins
-        As for `transnet.run`. Code is not saved, so a run that had them needs the same ones again.
+        As for `transnet.run`. Code is not saved, so a run that had them needs the same ones again. So
+        does one with functions among its `measures`.
 
     Raises
     ------

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from transnet.cli import catalogue, compare, run, search, show, theory
+from transnet.cli import catalogue, compare, motifs, run, search, show, theory
 from transnet.errors import TransnetError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app.command()(compare.compare)
 app.command()(run.resume)
 app.command()(show.report)
 app.command()(show.export)
-app.command()(show.motifs)
+app.command()(motifs.motifs)
 app.command()(search.search)
 app.command()(theory.theory)
 

@@ -1,7 +1,6 @@
-"""`transnet report`, `transnet export` and `transnet motifs`."""
+"""`transnet report` and `transnet export`."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +9,6 @@ import typer
 import transnet
 from transnet.cli import options
 from transnet.errors import TransnetError, did_you_mean
-from transnet.wording import rounded
 
 if TYPE_CHECKING:
     from transnet.runs.result import Result
@@ -62,7 +60,7 @@ def export(
         raise TransnetError(f"{file} already exists. Choose another name, or add --force to replace it.")
     if suffix == ".gif" and generation is not None:
         raise TransnetError("A GIF shows the whole history. Leave out --generation, or choose .png, .svg or .pdf.")
-    result = _chosen(transnet.load(folder), cell, folder)
+    result = chosen_run(transnet.load(folder), cell, folder)
     replicate = result.best_replicate if replicate is None else replicate
     network = result.network(replicate, generation)
     if suffix == ".gif":
@@ -83,7 +81,7 @@ def export(
         print(result.unfinished)
 
 
-def _chosen(saved: Any, cell: list[str] | None, folder: Path) -> "Result":
+def chosen_run(saved: Any, cell: list[str] | None, folder: Path) -> "Result":
     """The run that `--cell` names in a comparison, or the folder's only one."""
     from transnet.scenario.source import parse_value
 
@@ -103,81 +101,3 @@ def _chosen(saved: Any, cell: list[str] | None, folder: Path) -> "Result":
         return saved.result(int(cell[0]) if is_row else cell[0])
     pairs = (options.split_assignment(text, "--cell") for text in cell)
     return saved.result({key: value.strip() if key == "variant" else parse_value(value) for key, value in pairs})
-
-
-def motifs(
-    sources: Annotated[
-        list[Path], typer.Argument(metavar="FILE_OR_DIR...", help="Files of networks, or results folders.")
-    ],
-    shuffles: Annotated[int, typer.Option(metavar="N", help="Shuffles for z-scores; 0 for none.")] = 100,
-    target_first: Annotated[
-        bool, typer.Option("--target-first", help="In one file with no header, the target precedes the regulator.")
-    ] = False,
-    columns: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[FILE:]KEY=COLUMN,...", help="A file's columns, as in a.txt:regulator=2,target=1."),
-    ] = None,
-    ignore_case: Annotated[
-        bool | None, typer.Option("--ignore-case/--match-case", help="Whether TfA and tfA are one gene.")
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="The seed of the shuffles.")] = 0,
-    replicate: ReplicateOption = None,
-    cell: CellOption = None,
-) -> None:
-    """Count the motifs of real and evolved networks, side by side."""
-    from rich.console import Console
-
-    from transnet.analysis.motifs import motif_table
-    from transnet.view.terminal import text_table
-
-    files = [source for source in sources if not source.expanduser().is_dir()]
-    if target_first and len(files) > 1:
-        raise TransnetError(
-            "--target-first would reverse every file. Name the one that it is for, as in "
-            f"--columns {shlex.quote(f'{files[0]}:target=1,regulator=2')}."
-        )
-    named, networks = dict(_named_columns(text, files) for text in columns or ()), {}
-    for source in sources:
-        is_distinct = sum(other.name == source.name for other in set(sources)) == 1
-        name = source.name if is_distinct and source.name else str(source)
-        if source.expanduser().is_dir():
-            saved = transnet.load(source)
-            result = _chosen(saved, None if isinstance(saved, transnet.Result) else cell, source)
-            chosen = result.best_replicate if replicate is None else replicate
-            networks[f"{name} (replicate {chosen})"] = result.network(chosen)
-        else:
-            networks[name] = transnet.read_network(
-                source.expanduser(), target_first=target_first, columns=named.get(source), ignore_case=ignore_case
-            )
-    rows = [
-        (_label(str(measure)), *map(_shown, values))
-        for measure, *values in motif_table(networks, shuffles, seed).itertuples()
-        if any(values) or not ("coherent" in measure or "unsigned" in measure)
-    ]
-    console = Console(highlight=False, markup=False, emoji=False)
-    console.print(text_table(("", *networks), rows))
-    if shuffles:
-        console.print(f"\nEach of {shuffles:,} shuffles keeps every gene's degrees. A dash: all gave the same count.")
-
-
-def _named_columns(text: str, files: list[Path]) -> tuple[Path, dict[str, str | int]]:
-    """The file that a `--columns` is for, and the heading or number of each column that it names."""
-    name = text.partition("=")[0].rpartition(":")[0]
-    meant = {file for file in files if not name or Path(name) in (file, Path(file.name))}
-    if len(meant) != 1:
-        raise TransnetError(f"--columns {text} must start with one of the files, as in FILE:regulator=2,target=1.")
-    pairs = (part.partition("=") for part in text.removeprefix(f"{name}:").split(","))
-    return meant.pop(), {key.strip(): int(value) if value.isdecimal() else value.strip() for key, _, value in pairs}
-
-
-def _label(measure: str) -> str:
-    words = measure.replace("_all", ", other edges allowed").replace("feed_forward", "feed-forward")
-    for joined in ("bi_fan", "z_score", "p_value", "self_loops", "in_degree", "out_degree"):
-        words = words.replace(joined, joined.replace("_", "-"))
-    return words.replace("_", " ")
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return rounded(value) if isinstance(value, float) else f"{value:,.0f}"

@@ -20,6 +20,7 @@ from transnet.results.estimates import Estimate
 from transnet.results.record import Record
 from transnet.results.store import Store
 from transnet.scenario.cells import Label, cell_name, cells_of, column_of, label_of, shown
+from transnet.scenario.measures import measure_names
 from transnet.scenario.source import Settings
 from transnet.wording import counted
 
@@ -143,7 +144,7 @@ class ComparisonData:
 
     @functools.cached_property
     def _digests(self) -> dict[int, _Digest]:
-        names = [*_ALWAYS_MEASURED, *self.settings.get("measures", ())]
+        names = [*_ALWAYS_MEASURED, *self.named_measures]
         return {number: _digest(self.run(number), names) for number in self.finished}
 
     @functools.cached_property
@@ -183,10 +184,14 @@ class ComparisonData:
         return list(dict.fromkeys(note for digest in self._digests.values() for note in digest.notes))
 
     @property
+    def named_measures(self) -> list[str]:
+        return measure_names(self.settings.get("measures"))
+
+    @property
     def measures(self) -> list[str]:
         """The measures that lead: the scenario's own, or else held-out R², a time to recover or succeed, or loss."""
-        if named := self.settings.get("measures"):
-            return list(dict.fromkeys(named))
+        if self.named_measures:
+            return self.named_measures
         if "held_out_r2" in self.summary:
             return ["held_out_r2"]
         if "recovery_time" in self.summary and not self.aims_at_success:

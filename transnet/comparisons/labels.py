@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from transnet.analysis.measures import MEASURES
+from transnet.analysis.measures import MEASURES, measure_named
 from transnet.results.estimates import Estimate
 from transnet.scenario.cells import VARIANT, Label, shown
 from transnet.wording import GAP, rounded
@@ -44,9 +44,9 @@ def label_of_measure(measure: str) -> str:
 
 def average_of_measure(measure: str) -> str:
     """Such as "median loss"."""
-    if measure not in MEASURES:
+    if measure == "success_rate":
         return label_of_measure(measure)
-    return f"{'mean' if MEASURES[measure].average == 'mean' else 'median'} {MEASURES[measure].label}"
+    return f"{'mean' if measure_named(measure).average == 'mean' else 'median'} {label_of_measure(measure)}"
 
 
 def subject_of_measure(measure: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from transnet.analysis.floor import floor
+from transnet.analysis.own_measures import take_own_measures
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
 from transnet.evolve.batch import Batch, Checkpoint
@@ -21,6 +22,7 @@ from transnet.results.record import Record, describe, keep_columns, keep_targets
 from transnet.results.store import Store
 from transnet.runs.threads import run_in_threads
 from transnet.scenario.exactness import has_closed_form
+from transnet.scenario.measures import own_measures
 from transnet.scenario.schedule import World
 from transnet.theorems.verdict import theorem_notes
 
@@ -89,6 +91,8 @@ def execute(
     evolve(experiment, store, workers, stage(progress, experiment, 0), watchers)
     score(experiment, store, functools.partial(evolve, workers=workers, keeps_logs=False), progress)
     store.put_rows("floors", _floors(experiment, Record(store)))
+    if functions := own_measures(experiment.scenario.measures):
+        take_own_measures(functions, Record(store))
     store.put("complete", True)
 
 

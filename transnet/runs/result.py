@@ -1,11 +1,13 @@
 """The result of a run: its tables and networks, with the means to show and to save them."""
 
+import functools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from transnet.analysis.motifs import replicate_motifs
 from transnet.analysis.run_data import RunData
 from transnet.results.folder import write_csv
 from transnet.results.life import Saveable
@@ -55,6 +57,13 @@ class Result(RunData, Saveable):
         from transnet.analysis.population import descent
 
         return descent(self.record, replicate, networks)
+
+    @functools.cached_property
+    def control_motifs(self) -> "pd.DataFrame":
+        """The `motifs` of a control, in which each replicate has the same mutations for as long, but no selection."""
+        from transnet.runs.control import control_networks
+
+        return replicate_motifs(control_networks(self.scenario, self.record))
 
     @property
     def plot(self) -> "Plots":

@@ -62,8 +62,16 @@ Plugin = Literal["mutator", "selection", "environment", "target", "loss", "fitne
 MeasureName = Literal[
     "generations", "total_offspring", "loss", "edges", "depth", "found", "missed", "spurious", "intermediates",
     "shared_intermediates", "modularity", "narrowest_layer", "recovery_time", "settled_loss",
-    "commonest_loss", "settled_commonest_loss", "fixations", "diversity", "r2", "held_out_r2",
+    "commonest_loss", "settled_commonest_loss", "fixations", "diversity", "r2", "held_out_r2", "scaled_modularity",
+    "feed_forward", "coherent_loops", "incoherent_loops", "coherent_paths", "incoherent_paths", "bi_fan",
+    "feed_forward_coherent_1", "feed_forward_coherent_2", "feed_forward_coherent_3", "feed_forward_coherent_4",
+    "feed_forward_incoherent_1", "feed_forward_incoherent_2", "feed_forward_incoherent_3", "feed_forward_incoherent_4",
+    "positive_feedback", "negative_feedback", "positive_autoregulation", "negative_autoregulation",
 ]  # fmt: skip
+Measure = Annotated[  # the user's own are functions by name; in a saved scenario, their names
+    Annotated[MeasureName, Tag("<text>")] | Annotated[dict[Name, Any], Tag("<several>")],
+    Discriminator(lambda value: "<several>" if isinstance(value, dict) else "<text>"),
+]
 Factors = Annotated[
     Annotated[Count, Field(le=MAX_FACTORS), Tag("<number>")]
     | Annotated[list[Name], Field(min_length=1), Tag("<several>")]
@@ -193,7 +201,7 @@ class Scenario(Section):
     stop_at_success: bool | None = None
     record_every: Generation = 1
     folds: Annotated[Whole, Field(ge=0, le=1000)] | None = None
-    measures: list[MeasureName] | None = None
+    measures: list[Measure] | None = None
     constants: Literal["practical", "theorem"] = "practical"
     environment: EnvironmentSection
     target: Targets

@@ -12,6 +12,7 @@ from transnet.errors import TransnetError, did_you_mean
 from transnet.formats.text import read_text
 from transnet.scenario import catalogue
 from transnet.scenario.axes import flat_axes, pin
+from transnet.scenario.measures import named_measures
 from transnet.scenario.plugins import PLUGINS
 
 Settings: TypeAlias = dict[str, Any]
@@ -54,6 +55,8 @@ def _copy(settings: Mapping[str, Any], folder: Path) -> Settings:
 def _plain(value: Any, folder: Path, key: str = "") -> Any:
     """Copy into built-in types, with the paths of files made absolute from `folder`."""
     key = key.rpartition(".")[2]
+    if key == "measures":
+        return named_measures(_plain(value, folder, "weights"))  # the user names its keys too
     if key in _NAMED_BY_USER and getattr(value, "ndim", 0) == 1 and hasattr(value, "to_dict"):  # a pandas Series
         value = value.to_dict()
     if isinstance(value, Mapping):
@@ -134,8 +137,10 @@ def _set(holder: Any, path: list[str], value: Any, key: str) -> None:
 
 
 def with_plugins(settings: Settings, **plugins: Any) -> Settings:
-    """Return the settings with the plug-ins that are not None."""
-    given = {f"plugins.{name}": function for name, function in plugins.items() if function is not None}
+    """Return the settings with the plug-ins that are not None, and with `measures`, which may hold code too."""
+    given = {
+        name if name == "measures" else f"plugins.{name}": code for name, code in plugins.items() if code is not None
+    }
     return overridden(settings, given) if given else settings
 
 

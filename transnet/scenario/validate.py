@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from transnet.errors import TransnetError, did_you_mean
 from transnet.scenario.circuit_conflicts import circuit_conflicts
+from transnet.scenario.measures import measure_conflicts
 from transnet.scenario.plugins import making_way, plugin_conflicts, replaces_target
 from transnet.scenario.schema import (
     SECTIONS,
@@ -169,6 +170,7 @@ def _conflicts(scenario: Scenario) -> Iterator[str]:
     if any(environment.factors is not None for environment in later):
         yield "A change keeps the factors of the first environment. Remove its `factors`."
     yield from plugin_conflicts(scenario)
+    yield from measure_conflicts(scenario.measures)
     for targets in scenario.all_targets() if not replaces_target(scenario.plugins) else ():
         for target in targets:
             yield from _target_conflicts(target, scenario)

@@ -34,7 +34,7 @@ def _success(estimate: Estimate) -> str:
 def summary_columns(data: ComparisonData) -> dict[str, list[str]]:
     """The figures of each cell as text, by heading, the most telling first."""
     summary, columns = data.summary, {}
-    named = data.settings.get("measures") or []
+    named = data.named_measures
     wait = "recovery_time" if data.measures == ["recovery_time"] and not named else "generations"
     for measure in dict.fromkeys(
         [

@@ -1,0 +1,147 @@
+"""`transnet motifs`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import transnet
+from transnet.cli.show import CellOption, chosen_run
+from transnet.errors import TransnetError
+from transnet.wording import GAP, counted, percent, rounded
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from transnet.runs.result import Result
+
+_ALWAYS_SHOWN = ("nodes", "edges", "self_loops", "acyclic", "depth", "max_", "feed_forward_all", "bi_fan")
+_LABELS = {
+    "coherent_loops": "feed-forward, coherent",
+    "incoherent_loops": "feed-forward, incoherent",
+    "coherent_paths": "paths of one sign and two lengths",
+    "incoherent_paths": "paths of both signs",
+    "neutral_edges": "neutral edges, left out",
+}
+
+
+def motifs(
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="FILE_OR_DIR...", help="Files of networks, or results folders.")
+    ],
+    shuffles: Annotated[
+        int, typer.Option(metavar="N", help="Shuffles for the z-scores of single networks; 0 for none.")
+    ] = 100,
+    target_first: Annotated[
+        bool, typer.Option("--target-first", help="In one file with no header, the target precedes the regulator.")
+    ] = False,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[FILE:]KEY=COLUMN,...", help="A file's columns, as in a.txt:regulator=2,target=1."),
+    ] = None,
+    ignore_case: Annotated[
+        bool | None, typer.Option("--ignore-case/--match-case", help="Whether TfA and tfA are one gene.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of the shuffles.")] = 0,
+    replicate: Annotated[
+        int | None, typer.Option(metavar="N", help="Only this replicate, from 0. [default: all, and a control]")
+    ] = None,
+    cell: CellOption = None,
+) -> None:
+    """Count the motifs of real and evolved networks, side by side.
+
+    A results folder gives all its replicates, beside a control that evolves without selection.
+    """
+    from rich.console import Console
+
+    from transnet.analysis.motifs import check_shuffles, motif_table
+    from transnet.view.terminal import text_table
+
+    check_shuffles(shuffles, seed)
+    files = [source for source in sources if not source.expanduser().is_dir()]
+    if target_first and len(files) > 1:
+        raise TransnetError(
+            "--target-first would reverse every file. Name the one that it is for, as in "
+            f"--columns {shlex.quote(f'{files[0]}:target=1,regulator=2')}."
+        )
+    named = dict(_named_columns(text, files) for text in columns or ())
+    shown: dict[str, dict[Any, str]] = {}
+    notes: list[str] = []
+    for source in sources:
+        is_distinct = sum(other.name == source.name for other in set(sources)) == 1
+        name = source.name if is_distinct and source.name else str(source)
+        if source.expanduser().is_dir():
+            saved = transnet.load(source)
+            result = chosen_run(saved, None if isinstance(saved, transnet.Result) else cell, source)
+            notes += filter(None, [result.unfinished])
+            if replicate is None:
+                shown |= _run_columns(name, result, notes)
+                continue
+            name, network = f"{name} (replicate {replicate})", result.network(replicate)
+        else:
+            network = transnet.read_network(
+                source.expanduser(), target_first=target_first, columns=named.get(source), ignore_case=ignore_case
+            )
+        counts = motif_table({name: network}, shuffles, seed)[name]
+        shown[name] = {measure: _shown(value) for measure, value in counts.items()}
+        if shuffles:
+            notes.append(f"Each of {shuffles:,} shuffles keeps every gene's degrees. No z-score: all gave one count.")
+    rows = []
+    for measure in dict.fromkeys(measure for column in shown.values() for measure in column):
+        cells = [column.get(measure, "") for column in shown.values()]
+        if measure == "feed_forward" or measure.startswith(_ALWAYS_SHOWN) or set(cells) - {"0", ""}:
+            rows.append((_label(measure), *cells))
+    if any(column["coherent_paths"] == GAP for column in shown.values()):
+        notes.append("Paths and feedback loops are not counted where cycles are too entangled to go through.")
+    console = Console(highlight=False, markup=False, emoji=False)
+    console.print(text_table(("", *shown), rows))
+    if notes:
+        console.print("", *dict.fromkeys(notes), sep="\n")
+
+
+def _named_columns(text: str, files: list[Path]) -> tuple[Path, dict[str, str | int]]:
+    """The file that a `--columns` is for, and the heading or number of each column that it names."""
+    name = text.partition("=")[0].rpartition(":")[0]
+    meant = {file for file in files if not name or Path(name) in (file, Path(file.name))}
+    if len(meant) != 1:
+        raise TransnetError(f"--columns {text} must start with one of the files, as in FILE:regulator=2,target=1.")
+    pairs = (part.partition("=") for part in text.removeprefix(f"{name}:").split(","))
+    return meant.pop(), {key.strip(): int(value) if value.isdecimal() else value.strip() for key, _, value in pairs}
+
+
+def _run_columns(name: str, result: "Result", notes: list[str]) -> dict[str, dict[Any, str]]:
+    columns = {f"{name} ({counted(len(result.motifs), 'replicate')})": _averages(result.motifs)}
+    notes.append("A folder's counts are means over replicates. In brackets is the share with at least one.")
+    try:
+        columns[f"{name} without selection"] = _averages(result.control_motifs)
+    except TransnetError as error:
+        notes.append(str(error))
+    else:
+        notes.append("Without selection, each replicate has the same founder and mutations, for as many generations.")
+    return columns
+
+
+def _averages(table: "pd.DataFrame") -> dict[Any, str]:
+    from transnet.analysis.motifs import MOTIFS
+
+    cells = {}
+    for measure, values in table.items():
+        mean = float(values.mean(skipna=False))
+        cells[measure] = percent(mean) if measure == "acyclic" else rounded(mean)
+        if measure in MOTIFS and mean > 0:
+            cells[measure] += f" ({percent((values > 0).mean())})"
+    return cells
+
+
+def _label(measure: str) -> str:
+    words = _LABELS.get(measure, measure).replace("_all", ", other edges allowed")
+    for joined in ("feed_forward", "bi_fan", "z_score", "p_value", "self_loops", "in_degree", "out_degree"):
+        words = words.replace(joined, joined.replace("_", "-"))
+    return words.replace("_", " ")
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return rounded(value) if isinstance(value, float) else f"{value:,.0f}"
