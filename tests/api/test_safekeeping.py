@@ -194,3 +194,9 @@ def print_of(source, **values):
 def test_a_function_is_known_by_its_code_and_parameters(source):
     two, three = source.replace("VALUE", "2"), source.replace("VALUE", "3")
     assert print_of(two) == print_of(f"\n# moved down\n{two}", unrelated=1) != print_of(three)
+
+
+def test_any_name_will_do_for_a_folder(unpublished, tmp_path):
+    folder = tmp_path / "50% σ70 #2?mode=ro"
+    transnet.run(BRIEF, out=folder)
+    assert (folder / DATABASE).exists() and len(transnet.load(folder).replicates) == 1

@@ -1,5 +1,6 @@
 """The SQLite database under a store: its tables, its checksums, and what its errors mean."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
+from urllib.parse import quote
 
 from transnet.errors import TransnetError
 
@@ -31,7 +33,7 @@ TABLES = {"facts": 2, "logs": 5, "states": 5}
 
 Row: TypeAlias = tuple[Any, ...]
 
-NO_LOCKS = "Its file system has no working locks, as on some network drives. Use a folder on another disk."
+NO_LOCKS = "its file system has no working locks, as on some network drives. Use a folder on another disk."
 
 
 def _checksum(row: Row) -> int:
@@ -45,14 +47,16 @@ def _checksum(row: Row) -> int:
 class Database:
     """In a file, or in memory. Hold `lock` to use it."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, options: str = "") -> None:
         self.path, self.lock = path, threading.RLock()
         self.format = FORMAT
         self.failure: BaseException | None = None
         self.committed = time.monotonic()
         self._sealed_at: int | None = None
+        self._has_tried_log = False
         with self.errors():
-            self.connection = sqlite3.connect(path or ":memory:", _BUSY_SECONDS, check_same_thread=False)
+            uri = f"file:{quote(os.fsencode(path), safe='')}?{options}" if path else ":memory:"
+            self.connection = sqlite3.connect(uri, _BUSY_SECONDS, check_same_thread=False, uri=True)
 
     def __del__(self) -> None:
         if hasattr(self, "connection"):
@@ -61,16 +65,23 @@ class Database:
     @classmethod
     def create(cls, path: Path | None = None) -> "Database":
         database = cls(path)
-        if path:
+        try:
             database.admit_readers()
-        with database.errors():
-            database.connection.executescript(_SCHEMA)
+            with database.errors():
+                database.connection.executescript(_SCHEMA)
+        except TransnetError:
+            database.connection.close()
+            if path:
+                path.unlink()  # or the folder would count as used
+            raise
         return database
 
     @classmethod
-    def open(cls, path: Path) -> "Database":
+    def open(cls, path: Path, to_write: bool) -> "Database":
         """Open a file, if it is transnet's and its structure is sound."""
-        database = cls(path)
+        # A reader on another machine must not write to the index of a run's log, since they share no memory.
+        has_log = path.with_name(f"{path.name}-shm").exists()
+        database = cls(path, "mode=ro&readonly_shm=1" if has_log and not to_write else "")
         pragma = database._pragma
         if pragma("application_id") != _APPLICATION_ID:
             raise TransnetError(f"{path} holds no transnet results: it is empty, or another program wrote it.")
@@ -92,7 +103,19 @@ class Database:
 
     def admit_readers(self) -> None:
         """Write through a log beside the file, so that a program that reads the file cannot hold up a run."""
+        if not self.path or self._has_tried_log:
+            return
         self._pragma("journal_mode = WAL")
+        self._has_tried_log = True
+        with self.errors():
+            try:
+                self.connection.execute("PRAGMA data_version").fetchall()
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_IOERR_SHM"):
+                    raise
+                # The log needs a mapped file, which some shared folders refuse. Leaving it needs none if done alone.
+                for step in ("locking_mode = EXCLUSIVE", "journal_mode = DELETE", "locking_mode = NORMAL"):
+                    self._pragma(step)
 
     def seal(self) -> None:
         """After the last commit: go back to a single file, and from now on notice what others write."""
@@ -154,10 +177,10 @@ class Database:
         if code.startswith("BUSY"):
             return TransnetError(
                 f"Another program, such as a database viewer, has locked {self.path}. What was saved is intact: "
-                "close that program, then try again."
+                f"close that program, then try again. If there is none, {NO_LOCKS}"
             )
-        if code.endswith(("LOCK", "SHMMAP")):
-            return TransnetError(f"Could not use {self.path}. {NO_LOCKS}")
+        if code.endswith("LOCK"):
+            return TransnetError(f"Could not use {self.path}: {NO_LOCKS}")
         if code.startswith(("FULL", "IOERR")) and not code.endswith("READ"):
             return TransnetError(
                 f"Could not write {self.path} ({error}). What was saved is intact: "

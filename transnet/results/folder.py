@@ -35,11 +35,13 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             lock.acquire()
         except Timeout:
-            raise TransnetError(f"Another process is writing to {folder}. Wait for it, or stop it.") from None
+            raise TransnetError(
+                f"Another process is writing to {folder}. Wait for it, or stop it. If there is none, {NO_LOCKS}"
+            ) from None
         except (OSError, NotImplementedError) as error:
             if isinstance(error, OSError) and error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP):
                 raise
-            raise TransnetError(f"Could not lock {folder}. {NO_LOCKS}") from None
+            raise TransnetError(f"Could not lock {folder}: {NO_LOCKS}") from None
     try:
         yield
     finally:

@@ -42,7 +42,7 @@ def reopened(folder: Path) -> Iterator[Store]:
     """Give the store of earlier work, to carry on with it."""
     path = _database_in(folder)
     with locked(folder):
-        store = Store.open(path)
+        store = Store.open(path, to_write=True)
         store.verify()  # or damage would show only after the work
         yield store
 

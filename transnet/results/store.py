@@ -40,8 +40,8 @@ class Store:
         return cls(Database.create(path))
 
     @classmethod
-    def open(cls, path: Path) -> "Store":
-        database = Database.open(path)
+    def open(cls, path: Path, to_write: bool = False) -> "Store":
+        database = Database.open(path, to_write)
         return cls(format_1.upgraded(database) if database.format == 1 else database)
 
     @property
@@ -73,7 +73,7 @@ class Store:
                 raise database.failure
             try:
                 with database.errors():
-                    if database.path and not database.connection.in_transaction:
+                    if not database.connection.in_transaction:
                         database.admit_readers()
                     was_committed, database.committed = database.committed, np.inf  # not within a nested write
                     yield database.connection
