@@ -62,7 +62,7 @@ def fill_circuit(defaults: Defaults, problem: Problem) -> None:
         accuracy = min(scenario.epsilon or math.inf, 0.01 * problem.variance)
         fill(
             "selection.tolerance",
-            _MEASURED_TOLERANCE if problem.is_measured else rounded(accuracy / (20 * problem.outputs)),
+            _MEASURED_TOLERANCE if problem.is_measured else rounded(accuracy / (8 * problem.outputs)),
         )
         fill("mutation.offspring", count((20 * problem.factors + 500) * problem.outputs))
 

@@ -146,7 +146,7 @@ def _generations(scenario: Scenario, problem: Problem) -> int:
     if scenario.plugins:
         return _PLUGIN_GENERATIONS
     if _is_circuit(scenario):
-        return 1000 if problem.is_measured else 2000
+        return 1000 if problem.is_measured else 5000
     if problem.is_measured:  # no epsilon ends these runs, and they settle within about 50 generations an edge
         reach = (scenario.network.max_fan_in or problem.sparsity) ** (scenario.network.max_depth or 1)
         return 100 * (1 + problem.outputs * min(reach, problem.factors, 100))
