@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import transnet
 from transnet.analysis.population import genealogy
+from transnet.view.answer import answer
 
 FOLDERS = Path(__file__).parent / "format_1"
 
@@ -59,3 +60,9 @@ def test_a_resume_is_refused_and_leaves_the_folder_as_it_was(tmp_path):
     with pytest.raises(transnet.TransnetError, match="began with transnet 0.1.0"):
         transnet.resume(folder, {"generations": 9})
     assert (folder / "results.sqlite").read_bytes() == (FOLDERS / "run" / "results.sqlite").read_bytes()
+
+
+def test_a_kept_population_is_still_judged_by_its_mean_loss():
+    result = transnet.load(FOLDERS / "comparison").result("population")
+    assert result.replicates.commonest_loss.min() < result.scenario["epsilon"]
+    assert set(result.replicates.outcome) == {"budget"} and "a mean loss of at most" in answer(result)[0]

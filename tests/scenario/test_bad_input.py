@@ -106,7 +106,7 @@ def test_a_founder_is_the_same_from_a_graph_a_file_and_a_table_of_weights(tmp_pa
     nested = {"output": {"TF2": 0.1, "g": -1.25}, "g": {"TF1": 0.5}}
     results = [transnet.run({**BASE, "network": {"start": s}}) for s in (graph, tmp_path / "founder.graphml", nested)]
     assert all(result.history.equals(results[0].history) for result in results)
-    assert results[0].network(0, 0).adj == graph.adj
+    assert set(results[0].network(0, 0).edges(data="weight")) == set(graph.edges(data="weight"))
 
 
 KEYS = [

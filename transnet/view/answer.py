@@ -9,7 +9,7 @@ from transnet.analysis.neutrality import least_effect
 from transnet.analysis.population import contenders
 from transnet.analysis.run_data import RunData
 from transnet.heldout.tables import CAUTION
-from transnet.view.change_answer import change_sentences, generations, rewiring_sentences
+from transnet.view.change_answer import change_sentences, generations, goal_of, rewiring_sentences
 from transnet.wording import counted, listed, rounded, some_replicates
 
 _LEAST_POPULATION = 1000
@@ -44,7 +44,7 @@ def _goal(run: RunData) -> list[str]:
         return []
     first = run.changes["at"].min() if len(run.changes) else math.inf
     total, solved = len(table), table.solved_at[table.solved_at < first]
-    who, goal = some_replicates(len(solved), total), f"the goal, a loss of at most {rounded(epsilon)}"
+    who, goal = some_replicates(len(solved), total), goal_of(run)
     if solved.max() == 0:
         return [f"{who} began within {goal}."]
     if len(run.changes):

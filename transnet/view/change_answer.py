@@ -57,7 +57,7 @@ def _recovery(run: RunData) -> list[str]:
     epsilon, table = run.record.scenario.epsilon, run.changes[run.changes.counted]
     if epsilon is None:
         return []
-    goal, recovered = f"the goal, a loss of at most {rounded(epsilon)}", int(table.recovery_time.count())
+    goal, recovered = goal_of(run), int(table.recovery_time.count())
     if table["at"].nunique() == 1:
         which = " that met it" if len(table) < len(run.replicates) else ""
         said = [f"{some_replicates(recovered, len(table))}{which} then reached {goal}."]
@@ -66,6 +66,11 @@ def _recovery(run: RunData) -> list[str]:
     if not math.isnan(time := estimate(run, "recovery_time").value):
         said.append(f"Recovery took {'a median of ' if len(table) > 1 else ''}{generations(time)}.")
     return said
+
+
+def goal_of(run: RunData) -> str:
+    loss = "loss" if run.record.facts["judged_column"] == run.loss_column else "mean loss"
+    return f"the goal, a {loss} of at most {rounded(run.record.scenario.epsilon or 0)}"
 
 
 def generations(time: float) -> str:

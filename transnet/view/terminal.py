@@ -58,12 +58,13 @@ def headline_figures(run: RunData) -> dict[str, str]:
     # Where every replicate stopped at success, that is what the generations say.
     if has_goal and run.changes.empty and table.solved_at.count() and (table.solved_at != table.generations).any():
         figures["To success"] = _wait(run, "generations")
-    goal = "" if scenario.epsilon is None else f"; epsilon {rounded(scenario.epsilon)}"
-    if scenario.population:
-        figures["Loss of the commonest"] = _spread(table.commonest_loss) + goal
-        figures["Mean loss"] = _spread(table.loss)
-    else:
-        figures["Loss"] = _spread(table.loss) + goal
+    losses = (
+        {"commonest_loss": "Loss of the commonest", "loss": "Mean loss"} if scenario.population else {"loss": "Loss"}
+    )
+    for column, label in losses.items():
+        figures[label] = _spread(table[column])
+    if scenario.epsilon is not None:
+        figures[losses[run.record.facts["judged_column"]]] += f"; epsilon {rounded(scenario.epsilon)}"
     if table.floor.notna().all() and table.floor.max() > 0:
         figures["Floor"] = _spread(table.floor) + ", the least loss that the constraints allow"
     figures |= score_figures(run)
