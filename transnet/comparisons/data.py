@@ -99,7 +99,7 @@ class ComparisonData:
         said = f"Unfinished: the tables hold {len(self.finished):,} of {counted(len(self.cells), 'cell')}"
         if earlier := sum(bool(cell_store(self.store, number).get("is_waiting")) for number in self.finished):
             said += f", {earlier:,} of them still with the earlier budget"
-        return f"{said}. `transnet resume` finishes it."
+        return f"{said}. Resume it to finish."
 
     def number(self, cell: int | str | Mapping[str, Any]) -> int:
         """The number of the one cell with these values. A text names a variant, or a value of the first key."""

@@ -1,7 +1,9 @@
 """The SQLite database under a store: its tables, its checksums, and what its errors mean."""
 
+import mmap
 import os
 import sqlite3
+import tempfile
 import threading
 import time
 import zlib
@@ -42,6 +44,17 @@ def _checksum(row: Row) -> int:
     for value in row[1:]:
         checksum = zlib.crc32(value if isinstance(value, bytes | memoryview) else repr(value).encode(), checksum)
     return checksum
+
+
+def _can_map_files(folder: Path) -> bool:
+    """SQLite's log needs a file mapped into memory, which the shared folders of some virtual machines refuse."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.truncate(1)
+            mmap.mmap(file.fileno(), 1).close()
+    except OSError:
+        return False
+    return True
 
 
 class Database:
@@ -103,19 +116,9 @@ class Database:
 
     def admit_readers(self) -> None:
         """Write through a log beside the file, so that a program that reads the file cannot hold up a run."""
-        if not self.path or self._has_tried_log:
-            return
-        self._pragma("journal_mode = WAL")
+        if self.path and not self._has_tried_log and _can_map_files(self.path.parent):
+            self._pragma("journal_mode = WAL")
         self._has_tried_log = True
-        with self.errors():
-            try:
-                self.connection.execute("PRAGMA data_version").fetchall()
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_IOERR_SHM"):
-                    raise
-                # The log needs a mapped file, which some shared folders refuse. Leaving it needs none if done alone.
-                for step in ("locking_mode = EXCLUSIVE", "journal_mode = DELETE", "locking_mode = NORMAL"):
-                    self._pragma(step)
 
     def seal(self) -> None:
         """After the last commit: go back to a single file, and from now on notice what others write."""

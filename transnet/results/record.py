@@ -212,7 +212,7 @@ class Record:
             parts.append(f"{len(reached):,} got to generation {span} of {self.scenario.generations:,}")
         if total > len(self.standings):
             parts.append(f"{total - len(self.standings):,} cannot be shown yet")
-        return f"Unfinished: {'; '.join(parts)}. Floors and scores come once `transnet resume` has finished it."
+        return f"Unfinished: {'; '.join(parts)}. Resume it to finish, with this budget or any that it has not passed."
 
     @functools.cached_property
     def latest(self) -> Rows:
