@@ -45,14 +45,14 @@ def test_categories_are_named_from_the_least():
 def test_each_setting_of_another_key_gets_a_sentence():
     vary = {"network.max_fan_in": [1, 2], "mutation.kind": ["mixed", "pursuit"]}
     answer = transnet.compare(BASE | {"measures": ["missed"], "generations": 400}, vary).answer()
-    assert "from 2 to 1 as max_fan_in goes from 1 to 2. For kind = pursuit, it falls from 2 to 1." in answer
+    assert "from 2 to 1 as fan-in limit goes from 1 to 2. For mutator = pursuit, it falls from 2 to 1." in answer
 
 
 def test_the_answer_follows_a_measure_along_a_key():
     scenario = BASE | {"measures": ["missed", "generations"]}
     answer = transnet.compare(scenario, {"network.max_fan_in": [1, 2, 3]}).answer()
-    assert "The mean number of true regulators missed falls from 2 to 0 as max_fan_in goes from 1 to 3." in answer
-    assert "with max_fan_in = 1 and 2, half or more never got there." in answer
+    assert "The mean number of true regulators missed falls from 2 to 0 as fan-in limit goes from 1 to 3." in answer
+    assert "with fan-in limit = 1 and 2, half or more never got there." in answer
 
 
 def test_without_an_epsilon_there_is_no_goal():

@@ -47,7 +47,7 @@ def test_names_stay_text():
     comparison = transnet.compare(BASE | {"replicates": 1}, {"network.max_fan_in": [3, 4]}, variants=variants)
     for figure in (comparison.plot("loss"), comparison.plot("spurious", kind="heatmap")):
         assert set(HOSTILE) <= set(texts(figure))
-    assert "a$b_c$, max_fan_in = 3" in texts(comparison.draw([0]))
+    assert "a$b_c$, fan-in limit = 3" in texts(comparison.draw([0]))
     assert all(name in printed(comparison) for name in HOSTILE)
     with pytest.raises(TransnetError, match="Did you mean 'edges'"):
         comparison.plot("edge")

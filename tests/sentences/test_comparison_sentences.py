@@ -59,7 +59,7 @@ class Facts:
 
 @rules.add(
     r"The (?:median|mean) .*? (is|stays|rises|falls|goes|shows) (.*?)"
-    r"(?:; with max_fan_in = ([^a-z]*(?:and \d)?), (.*))?"
+    r"(?:; with fan-in limit = ([^a-z]*(?:and \d)?), (.*))?"
 )
 def _(f, verb, said, gaps, why):
     missing = [int(size) for size in re.findall(r"\d", gaps or "")]

@@ -169,5 +169,5 @@ def test_a_choice_of_generations_is_bounded_and_ends_with_the_last(last, count):
 
 def test_a_comparison_has_a_loss_curve_for_each_cell(compared):
     comparison, _ = compared
-    ends = [line.get_ydata()[-1] for line in comparison.plot_loss().axes[0].lines if "fan_in" in line.get_label()]
+    ends = [line.get_ydata()[-1] for line in comparison.plot_loss().axes[0].lines if "fan-in" in line.get_label()]
     assert ends == pytest.approx(comparison.summary.loss)

@@ -37,14 +37,14 @@ def films_of(folder):
 def test_the_frames_are_the_history(lac):
     result, folder = lac
     for replicate, film in enumerate(films_of(folder)):
-        history = result.history_of([replicate])
-        frames = pd.DataFrame(film["frames"])
-        for column in ("generation", "mutation", "edges"):
-            assert frames[column].tolist() == history[column].tolist()
-        assert frames.loss.tolist() == pytest.approx(history.loss, rel=1e-3)
-        weights = {film["names"][name]: weight for name, weight in film["frames"][-1]["weights"]}
+        frames = pd.DataFrame(film["frames"]).set_index("generation")
+        history = result.history_of([replicate]).set_index("generation").loc[frames.index]
+        assert frames.mutation.tolist() == history.mutation.tolist()
+        assert [sum(len(edge) > 1 for edge in edges) for edges in frames.edges] == history.edges.tolist()
+        assert frames.loss.tolist() == pytest.approx(history.loss.tolist(), rel=5e-3)
+        weights = {film["names"][edge[1]]: edge[2] for edge in frames.edges.iloc[-1] if len(edge) > 1}
         edges = result.network(replicate).edges(data="weight")
-        assert weights == pytest.approx({f"{u} → {v}": weight for u, v, weight in edges}, rel=1e-3)
+        assert weights == pytest.approx({f"{u} → {v}": weight for u, v, weight in edges}, rel=5e-3)
 
 
 def test_the_answer_is_what_was_measured():

@@ -1,8 +1,20 @@
 """Opens reports as files in Chromium. Every test also fails on a console message, a dialog or a request."""
 
+import csv
+import io
+import re
 import shutil
+from xml.etree import ElementTree
 
+import networkx as nx
+import pandas as pd
 import pytest
+
+from transnet.view.network.svg import network_svg
+from transnet.view.report.page import asset
+
+LAPTOP, PHONE = 1200, 390
+at_both_widths = pytest.mark.parametrize("width", [pytest.param(LAPTOP, marks=pytest.mark.slow), PHONE])
 
 
 @pytest.fixture(scope="module")
@@ -19,14 +31,19 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    context, faults = browser.new_context(offline=True), []
+    context, faults = (
+        browser.new_context(offline=True, has_touch=True, permissions=["clipboard-read", "clipboard-write"]),
+        [],
+    )
 
-    def open_report(folder, width=1200):
+    context.set_default_timeout(10_000)
+
+    def open_report(folder, width=LAPTOP):
         page, address = context.new_page(), (folder / "report.html").as_uri()
         page.set_viewport_size({"width": width, "height": 800})
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda fault: faults.append(fault))
-        page.on("request", lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith((address, "data:", "blob:")) or faults.append(sent.url))
         page.goto(address)
         return page
 
@@ -48,7 +65,7 @@ def edges_of(graph):
 
 
 def places(page):
-    return page.locator(".network text").evaluate_all(
+    return page.locator(".player .network text").evaluate_all(
         "all => all.map(t => [t.textContent, t.x.baseVal[0].value, t.y.baseVal[0].value])"
     )
 
@@ -80,7 +97,7 @@ def test_a_replicate_is_chosen_and_played_to_its_end(lac, visit):
     assert int(shown(page, "generation")) < result.replicates.generations[4]
     page.clock.run_for(60_000)
     assert int(shown(page, "generation")) == result.replicates.generations[4]
-    assert page.get_by_role("button").inner_text() == "Play"
+    assert page.locator(".play").inner_text() == "Play"
 
 
 def test_names_stay_text_and_fit_a_phone(hostile, hostile_scenario, visit):
@@ -89,8 +106,8 @@ def test_names_stay_text_and_fit_a_phone(hostile, hostile_scenario, visit):
     assert page.title() == page.locator("h1").text_content() == hostile_scenario["title"]
     assert page.get_by_text(hostile_scenario["description"], exact=True).is_visible()
     assert set(page.locator(".network text").all_text_contents()) == set(result.network(result.best_replicate))
-    assert edges(page) <= edges_of(result.network(result.best_replicate))
-    assert page.locator("b, i, u, img:not([src^='data:'])").count() == 0
+    assert edges(page) == edges_of(result.network(result.best_replicate))
+    assert page.locator("b:not(.events b), i, u, img:not([src^='data:'])").count() == 0
     assert page.locator("img").evaluate_all("all => all.length && all.every(image => image.naturalWidth > 0)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
@@ -101,6 +118,187 @@ def test_the_heat_map_leads_to_each_cell(compared, visit):
     for number in range(4):
         page.locator(".heat").first.get_by_role("link").nth(number).press("Enter")
         result = comparison.result(number)
-        assert edges(page) == edges_of(result.network(result.typical_replicate))
-        assert page.locator("option:checked").text_content().startswith(comparison.cells[number]["variant"])
-    assert page.locator("b").count() == 0
+        assert edges(page) == edges_of(result.network(comparison.typical_replicate(result)))
+        assert page.locator(".player option:checked").text_content().startswith(comparison.cells[number]["variant"])
+    assert page.locator("b:not(.events b)").count() == 0
+
+
+def chosen(page):
+    return page.locator(".player option:checked").text_content()
+
+
+def tip_after_tap(page, locator):
+    """Tap a point at which the element lies on top."""
+    locator.scroll_into_view_if_needed()
+    x, y = locator.evaluate("""shape => {
+        const box = shape.getBoundingClientRect(), hits = [];
+        for (let x = Math.ceil(box.left); x < box.right; x += 3)
+            for (let y = Math.ceil(box.top) - 4; y < box.bottom + 4; y += 2)
+                if (shape.contains(document.elementFromPoint(x, y))) hits.push([x, y]);
+        return hits[hits.length >> 1];
+    }""")
+    page.touchscreen.tap(x, y)
+    return page.get_by_role("tooltip").inner_text()
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path().read_text("utf-8-sig")
+
+
+@at_both_widths
+def test_each_event_is_a_link_to_its_generation(switched, visit, width):
+    result, folder = switched
+    page, best = visit(folder, width), result.best_replicate
+    page.locator(".events").get_by_role("link", name="The target changed").click()
+    assert shown(page, "generation") == "500"
+    page.locator(".events").get_by_role("link", name=re.compile("Gained [^;.]*LacI")).first.click()
+    generation = int(shown(page, "generation").replace(",", ""))
+    assert "LacI" in result.network(best, generation) and "LacI" not in result.network(best, generation - 1)
+    assert edges(page) == edges_of(result.network(best, generation))
+    assert "added a regulator" in page.locator(".story").inner_text()
+    page.go_back()
+    assert shown(page, "generation") == "500"
+
+
+@at_both_widths
+def test_back_forward_and_reload_keep_the_menu_and_the_player_together(lac, visit, width):
+    result, folder = lac
+    page = visit(folder, width)
+
+    def assert_shows(replicate, generation=None):
+        assert chosen(page).startswith(f"{replicate}:")
+        weights = [float(text.replace("−", "-")) for text in page.locator(".weights .number").all_text_contents()]
+        expected = nx.get_edge_attributes(result.network(replicate, generation), "weight").values()
+        assert sorted(weights) == pytest.approx(sorted(expected), rel=5e-3)
+
+    one, other = [replicate for replicate in range(3) if replicate != result.best_replicate][:2]
+    page.get_by_role("combobox").select_option(str(one))
+    page.get_by_role("slider").press("Home")
+    page.get_by_role("slider").press("ArrowRight")
+    page.locator("#replicates").get_by_role("link", name=str(other), exact=True).click()
+    assert_shows(other)
+    page.go_back()
+    assert_shows(one, 1)
+    page.go_back()
+    assert_shows(result.best_replicate)
+    page.go_forward()
+    page.get_by_role("navigation").get_by_role("link", name="Scenario").click()
+    page.reload()
+    assert_shows(one, 1)
+    page.goto((folder / "report.html").as_uri() + "?replicate=none&generation=x")
+    assert_shows(result.best_replicate)
+    page.go_back()
+    assert_shows(one, 1)
+
+
+@at_both_widths
+def test_the_muller_plot_follows_the_replicate_and_names_its_bands(switched, visit, width):
+    result, folder = switched
+    page = visit(folder, width)
+    for replicate in range(2):
+        page.get_by_role("combobox").select_option(str(replicate))
+        born = result.descent(replicate).generation.iloc[-1]
+        band = page.locator(f".band[data-tip^='Born in generation {born:,},']").last
+        assert tip_after_tap(page, band).startswith(f"Born in generation {born:,}, it ")
+        labels = page.locator(".muller .labels text")
+        assert "founder" in labels.all_text_contents() and any("gains" in t for t in labels.all_text_contents())
+        boxes = [label.bounding_box() for label in labels.all()]
+        assert not any(
+            abs(a["y"] - b["y"]) < 12 and a["x"] < b["x"] < a["x"] + a["width"] for a in boxes for b in boxes
+        )
+
+
+@at_both_widths
+def test_two_cells_side_by_side_show_a_waist(waists, visit, width):
+    page = visit(waists[1], width)
+    left, right = page.locator("[data-side=left]"), page.locator("[data-side=right]")
+
+    def live_genes(side):
+        return {text.text_content() for text in side.locator("text[fill='#222222']").all()} - set("abc")
+
+    assert "narrowest layer: 1;" in left.locator("strong").inner_text() and live_genes(left) == set("ps")
+    assert "narrowest layer: 3;" in right.locator("strong").inner_text() and live_genes(right) == set("pqrstu")
+    widest = "svg => Math.max(...[...svg.querySelectorAll('.edge path')].map(p => p.getAttribute('stroke-width')))"
+    assert left.locator("svg").evaluate(widest) == right.locator("svg").evaluate(widest)
+    right.get_by_role("combobox").select_option("0")
+    left.get_by_role("combobox").select_option("2")
+    page.reload()
+    assert [side.get_by_role("link").inner_text()[:4] for side in (left, right)] == ["stro", "wide"]
+    page.go_back()
+    assert left.get_by_role("link").inner_text().startswith("narrow")
+    assert left.locator("option:checked").text_content().startswith("narrow")
+    assert min(text.bounding_box()["height"] for text in page.locator("#side-by-side text").all()) >= 8
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+    page.locator(".gallery").get_by_role("link", name="wide").click()
+    assert page.locator(".weights tr").count() == 21
+    assert tip_after_tap(page, page.locator(".player .edge[data-tip^='s → output']")) == "s → output: +0.5"
+
+
+@at_both_widths
+def test_a_cell_beyond_reach_says_so_and_words_are_explained(compared, visit, width):
+    comparison, folder = compared
+    page = visit(folder, width)
+    page.locator(".heat").first.get_by_role("link").first.click()
+    assert "fan-in limit = 1" in chosen(page) and "cannot be represented" in chosen(page)
+    assert f"Floor {0.8**2 + 0.6**2:.3g} " in shown(page, "levels")
+    for section, words in (("#cells", {"In brackets"}), (".player", set()), ("#summary", {"In brackets"})):
+        assert {"Loss", "Epsilon (ε)", "Floor"} | words <= set(page.locator(f"{section} .terms dt").all_inner_texts())
+    assert not re.findall(r"max_fan_in|selection\.samples", page.locator("body").inner_text())
+    # The interval is in the cell. For 0 successes in 3, Wilson's ends at 1.96² / (3 + 1.96²).
+    assert "(0% to 56%)" in page.locator(".heat").first.locator("td").first.inner_text()
+    page.go_back()
+    assert "fan-in limit = 3" in chosen(page)
+
+
+def test_figures_and_tables_can_be_taken_away(compared, visit):
+    comparison, folder = compared
+    page, summary = visit(folder), comparison.summary
+    section = page.locator("#summary")
+    table = pd.read_csv(io.StringIO(downloaded(page, section.get_by_text("Download CSV"))))
+    assert table.variant.tolist() == ["<b>$^$", "<b>$^$", "'=2", "'=2"]
+    pd.testing.assert_frame_equal(table.iloc[:, 1:], summary.iloc[:, 1:], check_dtype=False, rtol=1e-5)
+
+    def pasted():
+        return list(csv.reader(page.evaluate("navigator.clipboard.readText()").splitlines(), delimiter="\t"))
+
+    section.get_by_text("Copy table").click()
+    assert [len(row) for row in pasted()] == [len(summary.columns)] * 5
+    for selector, rows in (("#summary tbody", 4), (".heat tbody", 2)):
+        page.locator(selector).first.evaluate("body => getSelection().selectAllChildren(body)")
+        page.keyboard.press("Control+c")
+        assert len(pasted()) == rows and len({len(row) for row in pasted()}) == 1
+
+    figure = downloaded(page, page.locator("#figures").get_by_text("Download SVG").last)
+    assert figure == (folder / "loss.svg").read_text("utf-8")
+    network = ElementTree.fromstring(downloaded(page, page.get_by_text("Download network")))
+    assert {text.text for text in network.iterfind(".//{*}text")} == {"TF1", "TF2", "TF3", "output"}
+    assert downloaded(page, page.get_by_text("Download scenario.toml")) == (folder / "scenario.toml").read_text("utf-8")
+
+
+def test_on_a_phone_rows_keep_their_names_and_the_focus_is_never_hidden(compared, visit):
+    page = visit(compared[1], PHONE)
+    holder = page.locator("#summary .scroll")
+    assert holder.evaluate("holder => (holder.scrollLeft = 1e4, holder.scrollLeft)") > 100
+    assert holder.locator("td").first.bounding_box()["x"] == pytest.approx(holder.bounding_box()["x"], abs=1)
+    for image in page.locator("figure img").all():  # 9 points of text take 12 pixels at full size
+        assert image.evaluate("image => 12 * image.width / image.naturalWidth") > 7
+
+    page.get_by_text("Download scenario.toml").focus()
+    hidden_by = """() => {
+        const focus = document.activeElement, bar = document.querySelector("nav");
+        return bar.contains(focus) ? null : bar.getBoundingClientRect().bottom - focus.getBoundingClientRect().top;
+    }"""
+    while (overlap := page.evaluate(hidden_by)) is not None:
+        assert overlap <= 0, page.evaluate("document.activeElement.outerHTML.slice(0, 80)")
+        page.keyboard.press("Shift+Tab")
+
+
+def test_one_network_needs_only_its_own_style_and_script(visit, tmp_path):
+    picture = network_svg(nx.DiGraph([("<crp>", "lacZ", {"weight": -0.8})]), legend=True)
+    html = f"<meta charset=utf-8><style>{asset('network.css')}</style>{picture}<script>{asset('network.js')}</script>"
+    (tmp_path / "report.html").write_text(html, "utf-8")
+    page = visit(tmp_path)
+    assert tip_after_tap(page, page.locator(".reach")) == "<crp> → lacZ: −0.8"

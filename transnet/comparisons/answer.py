@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from transnet.comparisons.trends import trend
+from transnet.scenario.words import key_words
 from transnet.wording import counted
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def findings(data: "ComparisonData") -> list[str]:
 def caveats(data: "ComparisonData") -> list[str]:
     sentences = []
     if data.derived:
-        sentences.append(f"These derived defaults differ between cells too: {', '.join(data.derived)}.")
+        sentences.append(f"These derived defaults differ between cells too: {', '.join(map(key_words, data.derived))}.")
     if data.failures:
         sentences.append(f"{len(data.failures)} of {len(data.cells)} cells failed to run.")
     return sentences

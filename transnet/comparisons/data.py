@@ -22,7 +22,8 @@ from transnet.results.store import Store
 from transnet.scenario.cells import Label, cell_name, cells_of, column_of, label_of, shown
 from transnet.scenario.measures import measure_names
 from transnet.scenario.source import Settings
-from transnet.wording import counted
+from transnet.scenario.words import key_words
+from transnet.wording import counted, listed
 
 _ALWAYS_MEASURED = ("generations", "total_offspring", "loss", "edges", "depth")
 
@@ -68,7 +69,7 @@ class ComparisonData:
 
     @property
     def title(self) -> str:
-        return self.settings.get("title") or f"Comparison over {' × '.join(self.keys)}"
+        return self.settings.get("title") or f"Comparison over {listed(map(key_words, self.keys))}"
 
     def name(self, number: int) -> str:
         """A cell in words, such as "network.max_fan_in = 2"."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from transnet.analysis.measures import MEASURES, measure_named
 from transnet.results.estimates import Estimate
 from transnet.scenario.cells import VARIANT, Label, shown
+from transnet.scenario.words import key_words
 from transnet.wording import GAP, rounded
 
 if TYPE_CHECKING:
@@ -23,9 +24,9 @@ def short_keys(data: "ComparisonData") -> dict[str, str]:
 
 
 def short_name(data: "ComparisonData", number: int, keys: list[str]) -> str:
-    """A cell's values of `keys`, such as "greedy, max_fan_in = 2"."""
-    cell, short = data.cells[number], short_keys(data)
-    return ", ".join(shown(cell[key]) if key == VARIANT else f"{short[key]} = {shown(cell[key])}" for key in keys)
+    """A cell's values of `keys`, such as "greedy, fan-in limit = 2"."""
+    cell = data.cells[number]
+    return ", ".join(shown(cell[key]) if key == VARIANT else f"{key_words(key)} = {shown(cell[key])}" for key in keys)
 
 
 def with_interval(estimate: Estimate, *, compact: bool = False) -> str:
@@ -54,6 +55,12 @@ def subject_of_measure(measure: str) -> str:
     average, _, label = average_of_measure(measure).partition(" ")
     is_count = measure in MEASURES and MEASURES[measure].is_count
     return f"{average} {'number of ' if is_count else ''}{label}".strip()
+
+
+def with_measure(measure: str, value: float) -> str:
+    """One replicate's value, such as "Edges: 12"."""
+    label = label_of_measure(measure)
+    return f"{label[:1].upper()}{label[1:]}: {'never reached' if value == math.inf else rounded(value)}"
 
 
 def title_of_measure(measure: str) -> str:

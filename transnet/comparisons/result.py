@@ -61,11 +61,14 @@ class Comparison(ComparisonData, Saveable):
                 stored["table"] = section.get("table", given["environment"].get("table"))
         return Result(store, filled | {"plugins": given.get("plugins")})
 
-    def plot(self, measure: str | list[str] | None = None, *, kind: str | None = None) -> "Figure":
+    def plot(
+        self, measure: str | list[str] | None = None, *, kind: str | None = None, ax: "Axes | None" = None
+    ) -> "Figure":
         """Plot a measure, or several, over the varied keys; by default the scenario's `measures`, else generations.
 
         One key gives curves or points with 95% intervals, and variants a curve each. Two keys give a heat map,
-        and more a heat map for each combination of the first keys. `kind` picks "lines" or "heatmap" instead.
+        and more give small panels of curves on one scale. `kind` picks "lines" or "heatmap" instead. In your own
+        `ax` goes one measure, as curves unless `kind` says otherwise.
 
         Raises
         ------
@@ -74,7 +77,7 @@ class Comparison(ComparisonData, Saveable):
         """
         from transnet.comparisons.view.plot import plot_comparison
 
-        return plot_comparison(self, measure, kind)
+        return plot_comparison(self, measure, kind, ax)
 
     def draw(self, cells: Iterable[int | str | Mapping[str, Any]] | None = None) -> "Figure":
         """Draw side by side the network with the median leading measure from each of `cells`, named as for `result`.

@@ -5,9 +5,10 @@ import math
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from transnet.comparisons.labels import is_numeric, short_keys, short_name, subject_of_measure
+from transnet.comparisons.labels import is_numeric, short_name, subject_of_measure
 from transnet.results.estimates import Estimate
 from transnet.scenario.cells import VARIANT, Label, shown
+from transnet.scenario.words import key_words
 from transnet.wording import counted, listed, rounded
 
 if TYPE_CHECKING:
@@ -29,8 +30,7 @@ def trend(data: "ComparisonData", measure: str) -> str:
     # A number is followed over the most values; categories are contrasted where they are fewest.
     along = (max if ordered else min)(ordered or keys, key=lambda key: len(data.axes[key]))
     series = _series(data, known, along, [key for key in keys if key != along])
-    subject, short = subject_of_measure(measure), short_keys(data)[along]
-    key = short if "_" in short else along  # "size" or "kind" alone would not say of what
+    subject, key = subject_of_measure(measure), key_words(along)
     if len(series) > _MOST_SERIES or (not ordered and len(data.axes[along]) > _MOST_CATEGORIES):
         least, most = (pick(known, key=lambda number: known[number].value) for pick in (min, max))
         low, high = (f"{rounded(known[number].value)} ({short_name(data, number, keys)})" for number in (least, most))

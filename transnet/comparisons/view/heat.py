@@ -17,6 +17,7 @@ from transnet.comparisons.labels import short_name, title_of_measure
 from transnet.comparisons.view.grid import Grid, cell_words
 from transnet.compiled.struct import Floats, Ints
 from transnet.scenario.cells import shown
+from transnet.scenario.words import key_words
 from transnet.view import style
 from transnet.wording import clipped, rounded
 
@@ -59,7 +60,7 @@ def _label_axes(ax: Axes, data: ComparisonData, keys: list[str]) -> None:
         labels = data.axes[key]
         step = math.ceil(len(labels) / _MOST_TICKS)
         axis.set_ticks(np.arange(len(labels))[::step] + 0.5, list(map(tick_text, labels[::step])), fontsize=9)
-        axis.set_label_text(style.plain(clipped(key, 40)))
+        axis.set_label_text(style.plain(clipped(key_words(key), 40)))
     if max(len(tick_text(label)) for label in data.axes[keys[1]]) > (10 if len(data.axes[keys[1]]) <= 8 else 2):
         for text in ax.get_xticklabels():
             text.set(rotation=40, ha="right", rotation_mode="anchor")
@@ -94,6 +95,17 @@ def _panel(
         ax.vlines(range(1, columns), 0, rows, colors=style.PAPER, linewidth=1.5)
     ax.set(xlim=(0, columns), ylim=(rows, 0))
     return mesh
+
+
+def heat_map_in(ax: Axes, data: ComparisonData, grid: Grid, measure: str) -> None:
+    """Draw the map of a comparison over two keys in the user's axes."""
+    values = np.array([estimate.value for estimate in data.estimates(measure)])
+    is_worded = bool(np.all(np.less_equal(grid.numbers.shape, _LARGEST_WORDED)))
+    mesh = _panel(ax, grid.numbers, values, cell_words(data, measure), colour_scale(measure, values), is_worded)
+    _label_axes(ax, data, grid.keys)
+    ax.set_title(style.plain(title_of_measure(measure)), fontsize=10)
+    if not is_worded:
+        ax.figure.colorbar(mesh, ax=ax)
 
 
 def heat_maps(data: ComparisonData, grid: Grid, measures: list[str]) -> Figure:

@@ -11,6 +11,7 @@ from transnet.formats.network.write import write_network
 from transnet.heldout.tables import CAUTION
 from transnet.results.folder import replacing, write_csv
 from transnet.scenario.cells import shown
+from transnet.scenario.words import key_words
 from transnet.view.held_out import with_error
 from transnet.view.network.drawing import draw
 from transnet.view.report import page
@@ -26,7 +27,7 @@ def fan_in_table(data: ComparisonData) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Gene": needed.gene,
-            **{key: [shown(data.cells[number][key]) for number in needed.cell] for key in other_keys(data)},
+            **{key_words(key): [shown(data.cells[number][key]) for number in needed.cell] for key in other_keys(data)},
             "Needs": needed.fan_in,
             "Held-out R²": [f"{value:.3f}" for value in needed.held_out_r2],
             "Best": [f"{score} with {size}" for score, size in zip(best, needed.best_fan_in, strict=True)],
@@ -58,14 +59,18 @@ def publish_genes(data: ComparisonData, folder: Path) -> list[Markup]:
     if len(data.fan_in_needed):
         write_csv(folder / "fan_in_needed.csv", data.fan_in_needed)
         sentences = page.joined(map(page.paragraph, fan_in_sentences(data)))
-        sections.append(page.section(FAN_IN_QUESTION, page.columns(page.table(fan_in_table(data)), sentences)))
+        sections.append(
+            page.section(
+                FAN_IN_QUESTION, page.columns(page.table(fan_in_table(data), values=data.fan_in_needed), sentences)
+            )
+        )
     if can_merge(data):
         network = data.network()
         picture = page.write_picture(draw(network), folder / "merged.svg")
         for name in ("merged.csv", "merged.graphml"):
             with replacing(folder / name) as draft:
                 write_network(network, draft)
-        which = ", at the fan-in that it needs" * bool(len(data.fan_in_needed))
+        which = ", at the fan-in that it needs" if len(data.fan_in_needed) else ""
         caption = f"The genes as one network. Each has its replicate with the least loss{which} (merged.csv). {CAUTION}"
         sections.append(page.section("Merged network", page.figure(picture, caption)))
     return sections

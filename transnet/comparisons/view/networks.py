@@ -4,25 +4,33 @@ import math
 import textwrap
 from collections.abc import Sequence
 
-import networkx as nx
 import numpy as np
 from matplotlib.figure import Figure
 
+from transnet.analysis.measures import replicate_values
+from transnet.analysis.run_data import RunData
 from transnet.comparisons.data import ComparisonData
-from transnet.comparisons.labels import label_of_measure, short_name
+from transnet.comparisons.labels import label_of_measure, short_name, with_measure
 from transnet.comparisons.view.grid import Grid
 from transnet.comparisons.view.plot import add_title
 from transnet.errors import TransnetError
 from transnet.view import style
 from transnet.view.network.drawing import draw
+from transnet.view.network.key import widest_weight
 from transnet.view.network.layout import layout
 from transnet.wording import clipped, rounded
 
 MOST_NETWORKS = 16
 _PAGE_INCHES = 18.0
 _MARGINS = (70, 40)  # points, around the centres of the outermost genes
-_KEY = "Arrows activate, bars repress, and width is strength."
-_MARKS = "Green regulators are true, yellow ones spurious, and faint ones missed."
+_KEY = "Arrows activate, bars repress, and width is strength, on each panel's own scale. What is faint is neutral."
+_MARKS = "Green regulators are true, yellow ones spurious, and dotted ones missed."
+
+
+def leading_value(data: ComparisonData, run: RunData, replicate: int) -> str:
+    """One replicate's value of the leading measure; nothing if that is the loss, which is always given."""
+    measure = data.measures[0]
+    return "" if measure == "loss" else with_measure(measure, replicate_values(run, measure)[replicate])
 
 
 def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) -> Figure:
@@ -41,7 +49,6 @@ def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) 
     runs = {number: data.run(number) for number in numbers if number not in data.missing}
     typical = {number: data.typical_replicate(run) for number, run in runs.items()}
     graphs = {number: run.network(typical[number]) for number, run in runs.items()}
-    weights = [abs(weight) for graph in graphs.values() for weight in nx.get_edge_attributes(graph, "weight").values()]
     places = {number: layout(graph) for number, graph in graphs.items()}
     inches = np.zeros((down * across, 2))
     for position, number in enumerate(numbers):
@@ -49,21 +56,18 @@ def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) 
     width, heights = inches[:, 0].max(), inches[:, 1].reshape(down, across).max(axis=1)
     scale = min(1.0, _PAGE_INCHES / (across * width), _PAGE_INCHES / heights.sum())
     width, heights = max(2.6, scale * width), np.maximum(1.0, scale * heights)
-    page = style.new_figure(max(5.5, across * width), heights.sum() + 0.5 * down + 0.9)
+    page = style.new_figure(max(5.5, across * width), heights.sum() + 0.7 * down + 0.9)
     slots = page.add_gridspec(down, across, height_ratios=heights)
     for position, number in enumerate(numbers):
         ax = page.add_subplot(slots[position])
         name = textwrap.fill(clipped(short_name(data, number, grid.keys), 80), int(width * 13))
         if number in graphs:
-            run = runs[number]
-            draw(
-                graphs[number],
-                ax=ax,
-                positions=places[number],
-                legend=False,
-                max_weight=max(weights, default=0) or None,
+            run, replicate = runs[number], typical[number]
+            draw(graphs[number], ax=ax, positions=places[number], legend=False)
+            name += f"\n{leading_value(data, run, replicate)}".rstrip()
+            name += (
+                f"\nloss {rounded(run.network_losses[replicate])}; widest line {rounded(widest_weight(graphs[number]))}"
             )
-            name += f"\nloss {rounded(run.network_losses[typical[number]])}"
         else:
             ax.set_axis_off()
             ax.text(0.5, 0.5, "failed", ha="center", color=style.GREY)

@@ -8,20 +8,24 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from transnet.comparisons.answer import BEYOND_REACH
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import is_numeric, short_name, title_of_measure
 from transnet.comparisons.view.grid import Grid, cell_words
-from transnet.comparisons.view.heat import heat_maps, is_logarithmic, tick_text
+from transnet.comparisons.view.heat import MOST_PANELS, heat_map_in, heat_maps, is_logarithmic, tick_text
 from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.scenario.cells import VARIANT
+from transnet.scenario.words import key_words
 from transnet.view import style
 from transnet.wording import clipped, rounded
 
 _MOST_MEASURES = 4
 _MOST_NAMED = 100
+_MOST_SERIES = 8  # in each of several panels
+_MARK_STEP = 0.045  # of the height, between the rows of marks above a panel
 _MARKERS = "osD^vP*X"
 
 
@@ -83,6 +87,9 @@ def _panel(ax: Axes, data: ComparisonData, key: str, series: Ints, names: list[s
             points = (places[is_above] + shifts[row], floors[numbers][is_above])
             marker = "_" if is_curve else "|"
             ax.scatter(*(points if is_curve else points[::-1]), 220, style.INK, marker=marker, lw=1, gid="floor")
+    # Every cell counts towards the limits, so that panels share a scale.
+    levels = estimates[np.isfinite(estimates)]
+    ax.update_datalim(np.column_stack([levels, levels]), updatex=not is_curve, updatey=is_curve)
     if measure == "success_rate":
         set_limits(-0.04, 1.04)
         along.set_major_formatter(ticker.PercentFormatter(1))
@@ -107,7 +114,7 @@ def _panel(ax: Axes, data: ComparisonData, key: str, series: Ints, names: list[s
     for row, numbers in enumerate(series):
         _open_intervals(ax, places + shifts[row], estimates[numbers], is_curve, colours[row])
         _mark_missing(ax, places + shifts[row], [words[number] for number in numbers], is_curve, row, colours[row])
-    across.set_label_text("" if key == VARIANT else style.plain(clipped(key, 40)))
+    across.set_label_text("" if key == VARIANT else style.plain(clipped(key_words(key), 40)))
     along.set_label_text(textwrap.fill(title_of_measure(measure), 34))
     along.grid(color="#E8E8E8")
     ax.set_axisbelow(True)
@@ -124,41 +131,65 @@ def _mark_missing(
         if is_curve:
             marker = "x" if remark == BEYOND_REACH else "^" if remark.startswith("did not") else "."
             look: dict[str, Any] = {"color": colour, "fillstyle": "none", "linestyle": "none", "clip_on": False}
-            ax.plot(place, 1.03 + 0.045 * row, marker=marker, transform=ax.get_xaxis_transform(), gid=remark, **look)
+            ax.plot(
+                place, 1.03 + _MARK_STEP * row, marker=marker, transform=ax.get_xaxis_transform(), gid=remark, **look
+            )
         else:
             ax.text(
                 0.99, place, remark, transform=ax.get_yaxis_transform(), ha="right", va="center", color=colour, size=8
             )
 
 
-def _legend(page: Figure, names: list[str]) -> None:
-    from matplotlib.lines import Line2D
-
-    handles = page.axes[0].get_lines()[: len(names)] if len(names) > 1 else []
+def _legend_entries(axes: list[Axes], names: list[str]) -> tuple[list[Line2D], list[str]]:
+    handles = axes[0].get_lines()[: len(names)] if len(names) > 1 else []
     labels = names if handles else []
-    marks = {line.get_gid(): line.get_marker() for ax in page.axes for line in ax.get_lines() if line.get_gid()}
-    if any(collection.get_gid() == "floor" for ax in page.axes for collection in ax.collections):
-        marks["floor"] = "_" if page.axes[0].get_ylim()[0] < page.axes[0].get_ylim()[1] else "|"
+    marks = {line.get_gid(): line.get_marker() for ax in axes for line in ax.get_lines() if line.get_gid()}
+    if any(collection.get_gid() == "floor" for ax in axes for collection in ax.collections):
+        marks["floor"] = "_" if axes[0].get_ylim()[0] < axes[0].get_ylim()[1] else "|"
     for remark, marker in marks.items():
         handles = [*handles, Line2D([], [], marker=marker, color=style.INK, fillstyle="none", linestyle="none")]
         labels = [*labels, str(remark)]
+    return handles, labels
+
+
+def _legend(page: Figure, names: list[str]) -> None:
+    handles, labels = _legend_entries(page.axes, names)
     if handles:
         columns = max(1, int(page.get_figwidth() / (0.8 + 0.075 * max(map(len, labels)))))
         page.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
 
 
+def _along(data: ComparisonData, keys: list[str]) -> str:
+    """The numeric key with the most values runs along the axis."""
+    return max(reversed(keys), key=lambda key: (is_numeric(data.axes[key]), len(data.axes[key])))
+
+
+def _names(data: ComparisonData, numbers: Ints, keys: list[str]) -> list[str]:
+    return [style.plain(clipped(short_name(data, number, keys), 60)) for number in numbers]
+
+
+def _all_series(data: ComparisonData, grid: Grid) -> tuple[str, Ints, list[str]]:
+    """The key along the axis, and a series for each combination of the others, with its name."""
+    key = _along(data, grid.keys)
+    series = np.moveaxis(grid.numbers, grid.keys.index(key), -1).reshape(-1, len(data.axes[key]))
+    return key, series, _names(data, series[:, 0], [other for other in grid.keys if other != key])
+
+
+def _panel_size(labels: list[Any], series: int) -> tuple[float, float]:
+    """The inches of a panel's height, and of the margin on the left of a page."""
+    if is_numeric(labels):
+        return 3.2, 0.6
+    height = max(1.8, min(16, 0.9 + len(labels) * (0.1 + 0.12 * series)))
+    return height, 0.5 + 0.07 * max(len(tick_text(label)) for label in labels)
+
+
 def _lines(data: ComparisonData, grid: Grid, measures: list[str]) -> Figure:
-    """The numeric key with the most values runs along the axis, and each combination of the others is a series."""
-    key = max(reversed(grid.keys), key=lambda key: (is_numeric(data.axes[key]), len(data.axes[key])))
-    labels = data.axes[key]
-    series = np.moveaxis(grid.numbers, grid.keys.index(key), -1).reshape(-1, len(labels))
-    others = [other for other in grid.keys if other != key]
-    names = [style.plain(clipped(short_name(data, numbers[0], others), 48)) for numbers in series]
-    is_curve = is_numeric(labels)
+    """A panel for each measure."""
+    key, series, names = _all_series(data, grid)
+    is_curve = is_numeric(data.axes[key])
     across = 2 if len(measures) == 4 and is_curve else len(measures)
     down = len(measures) // across
-    height = 3.2 if is_curve else max(1.8, min(16, 0.9 + len(labels) * (0.1 + 0.12 * len(series))))
-    margin = 0.6 if is_curve else 0.5 + 0.07 * max(len(tick_text(label)) for label in labels)
+    height, margin = _panel_size(data.axes[key], len(series))
     page = style.new_figure(max(5.5, 3.7 * across + margin), height * down + 0.8)
     for ax, measure in zip(page.subplots(down, across, squeeze=False).flat, measures, strict=True):
         _panel(ax, data, key, series, names, measure)
@@ -168,7 +199,58 @@ def _lines(data: ComparisonData, grid: Grid, measures: list[str]) -> Figure:
     return page
 
 
-def plot_comparison(data: ComparisonData, measure: str | list[str] | None = None, kind: str | None = None) -> Figure:
+def _coloured_key(data: ComparisonData, grid: Grid) -> str | None:
+    """Of three keys or more, the one whose values are the series of each panel; None if each has too many."""
+    along = _along(data, grid.keys)
+    keys = [key for key in grid.keys if key != along and len(data.axes[key]) <= _MOST_SERIES]
+    return max(keys, key=lambda key: (key == VARIANT, len(data.axes[key])), default=None)
+
+
+def _small_multiples(data: ComparisonData, grid: Grid, coloured: str, measures: list[str]) -> Figure:
+    """One key runs along the axis, one is in colour, and each combination of the rest has a panel, on one scale."""
+    key = _along(data, grid.keys)
+    rest, is_curve = [other for other in grid.keys if other not in (key, coloured)], is_numeric(data.axes[key])
+    cells = np.moveaxis(grid.numbers, [grid.keys.index(coloured), grid.keys.index(key)], [-2, -1])
+    panels = cells.reshape(-1, *cells.shape[-2:])
+    shown, names = panels[:MOST_PANELS], _names(data, panels[0, :, 0], [coloured])
+    across = cells.shape[-3] if cells.shape[-3] <= 4 else 3 if cells.shape[-3] % 3 == 0 else 4
+    rows = math.ceil(len(shown) / across)
+    height, margin = _panel_size(data.axes[key], len(names))
+    page = style.new_figure(2.9 * across + margin, height * rows * len(measures) + 0.8)
+    slots = page.add_gridspec(rows * len(measures), across)
+    for block, measure in enumerate(measures):
+        has_marks = is_curve and any(math.isnan(estimate.value) for estimate in data.estimates(measure))
+        for position, series in enumerate(shown):
+            ax = page.add_subplot(slots[block * rows * across + position])
+            _panel(ax, data, key, series, names, measure)
+            title = "\n".join(clipped(short_name(data, series[0, 0], [other]), 36) for other in rest)
+            ax.set_title(style.plain(title), fontsize=9.5, y=1 + _MARK_STEP * len(names) if has_marks else 1)
+            if position % across:
+                ax.set_ylabel("")
+                ax.tick_params(labelleft=False)
+    _legend(page, names)
+    if len(panels) > len(shown):
+        page.text(0.01, 0.005, f"The first {len(shown)} of {len(panels):,} panels", fontsize=9, color=style.GREY)
+    return page
+
+
+def _plot_in(ax: Axes, data: ComparisonData, grid: Grid, measure: str, kind: str | None) -> Figure:
+    if kind == "heatmap":
+        if len(grid.keys) > 2:
+            raise TransnetError("A heat map over more than two keys has several panels, so it cannot take ax.")
+        heat_map_in(ax, data, grid, measure)
+        return style.figure_of(ax)
+    key, series, names = _all_series(data, grid)
+    _panel(ax, data, key, series, names, measure)
+    handles, labels = _legend_entries([ax], names)
+    if handles:
+        ax.legend(handles, labels, frameon=False, fontsize=8)
+    return style.figure_of(ax)
+
+
+def plot_comparison(
+    data: ComparisonData, measure: str | list[str] | None = None, kind: str | None = None, ax: Axes | None = None
+) -> Figure:
     """See `Comparison.plot`."""
     grid = Grid.of(data)
     if kind not in (None, "lines", "heatmap"):
@@ -177,11 +259,20 @@ def plot_comparison(data: ComparisonData, measure: str | list[str] | None = None
         raise TransnetError('A heat map needs two varied keys. Use kind = "lines".')
     if not data.finished:
         raise TransnetError("Every cell failed, so there is nothing to plot.")
-    has_curves = len(grid.keys) == 2 and grid.keys[0] == VARIANT and is_numeric(data.axes[grid.keys[1]])
-    is_lines = kind == "lines" or len(grid.keys) == 1 or (not kind and has_curves and len(grid.numbers) <= 6)
     measures = [measure] if isinstance(measure, str) else list(measure or data.measures[:_MOST_MEASURES])
-    if not measure and is_lines and not data.settings.get("measures") and data.has_epsilon:
-        measures += ["success_rate", "loss"]
-    page = _lines(data, grid, measures) if is_lines else heat_maps(data, grid, measures)
+    if ax is not None:
+        if measure and len(measures) > 1:
+            raise TransnetError("One ax holds one measure. Call plot once for each, with an ax of its own.")
+        return _plot_in(ax, data, grid, measures[0], kind)
+
+    has_curves = len(grid.keys) == 2 and grid.keys[0] == VARIANT and is_numeric(data.axes[grid.keys[1]])
+    if len(grid.keys) > 2 and kind != "heatmap" and (coloured := _coloured_key(data, grid)):
+        page = _small_multiples(data, grid, coloured, measures)
+    elif kind == "lines" or len(grid.keys) == 1 or (not kind and has_curves and len(grid.numbers) <= 6):
+        if not measure and not data.settings.get("measures") and data.has_epsilon:
+            measures += ["success_rate", "loss"]
+        page = _lines(data, grid, measures)
+    else:
+        page = heat_maps(data, grid, measures)
     add_title(page, data.title)
     return page

@@ -16,16 +16,18 @@ from matplotlib.transforms import Bbox
 
 from transnet.errors import TransnetError
 from transnet.view import style
+from transnet.view.network.gates import BASAL_SIZE, inscription
 from transnet.view.network.geometry import BOX_HEIGHT, FONT_SIZE, LOOP_HEIGHT, MOST_BOXES, Layout, Point, text_width
 from transnet.view.network.key import (
-    GENES,
     KEY_ROWS,
-    KEY_WIDTH,
     add_key,
+    drawing_order,
     edge_look,
-    gene_kind,
+    gene_look,
     key_columns,
     key_height,
+    key_width,
+    widest_weight,
 )
 from transnet.view.network.layout import layout
 from transnet.view.network.regulators import TrueRegulators, mark_regulators
@@ -52,7 +54,8 @@ def draw(
     Parameters
     ----------
     graph
-        Edges run from regulator to gene, and may carry a `weight` or an `effect`. Nodes may carry a `role`.
+        Edges run from regulator to gene, and may carry a `weight` or an `effect`. Nodes may carry a `role`,
+        a `gate` and a `basal` level. Nodes and edges whose `neutral` is true are drawn faintly.
     ax
         Axes to draw in, with everything scaled to fit. By default, a new figure of the size needed.
     true_regulators
@@ -66,7 +69,7 @@ def draw(
     legend
         Whether to explain the symbols below the network.
     max_weight
-        The absolute weight that gets the widest line. By default the largest in the network.
+        The absolute weight that gets the widest line. By default the largest of an edge that is not neutral.
     enlarge
         The most that a small network is magnified to fill `ax`.
 
@@ -94,7 +97,7 @@ def draw(
 
     # A large drawing is printed reduced, so its legend and title start larger.
     key_scale = max(1.0, frame.width / 520)
-    width = max(frame.width, KEY_WIDTH * key_scale if legend else 0)
+    width = max(frame.width, key_width(marked) * key_scale if legend else 0)
     middle = (frame.x0 + frame.x1) / 2
     key = key_columns(marked, max_weight) if legend else []
     # Networks that share positions share a frame, whatever their legends hold.
@@ -118,12 +121,12 @@ def draw(
         ax.set_title(style.printable(heading), fontsize=size, color=style.INK, parse_math=False, y=1, pad=4)
     if key:
         add_key(ax, key, (middle, frame.y0 - 5), scale * key_scale)
-    return ax.figure.figure  # The root, should the axes lie in a subfigure.
+    return style.figure_of(ax)
 
 
 def _weight_scale(graph: nx.DiGraph, max_weight: float | None) -> float:
     if max_weight is None:
-        return float(max(map(abs, nx.get_edge_attributes(graph, "weight").values()), default=0))
+        return widest_weight(graph)
     if not 0 < max_weight < math.inf:
         raise TransnetError(f"max_weight must be a positive number, not {max_weight!r}.")
     return max_weight
@@ -203,8 +206,7 @@ def _draw_edges(
     size = 1.0 if len(places) <= MOST_BOXES else 0.6
     opacity = float(np.clip(1.3 * (400 / len(curves)) ** 0.6, 0.15, 1))
     looks = {edge: edge_look(graph.edges[edge], max_weight) for edge in curves}
-    # Thin lines go over thick ones, and signed over unsigned, or they would be lost.
-    edges = sorted(looks, key=lambda edge: (looks[edge].effect not in ("?", None), -looks[edge].width))
+    edges = sorted(looks, key=lambda edge: drawing_order(looks[edge]))
     shafts, heads = zip(*(arrow(curves[e], looks[e].effect, looks[e].width, size) for e in edges), strict=True)
     colours = [looks[edge].colour for edge in edges]
     widths = [looks[edge].width * size for edge in edges]
@@ -220,7 +222,7 @@ def _draw_genes(sizes: _Sizes, graph: nx.DiGraph, boxes: dict[Hashable, Box], fr
         sizes.add_text(0j, "no genes", FONT_SIZE, color=style.GREY)
         return
     dots = len(boxes) > MOST_BOXES
-    looks = {node: GENES[gene_kind(graph, node)] for node in graph}
+    looks = {node: gene_look(graph, node) for node in graph}
     sizes.add_paths(
         [outline(boxes[node], look.role) for node, look in looks.items()],
         [0.5 if dots else 0.9],
@@ -233,8 +235,17 @@ def _draw_genes(sizes: _Sizes, graph: nx.DiGraph, boxes: dict[Hashable, Box], fr
     if dots:
         _name_hubs(sizes, graph, boxes, frame)
         return
+    gates = {}
     for node, look in looks.items():
-        sizes.add_text(boxes[node].centre, node, FONT_SIZE, color=look.text)
+        written = inscription(graph.nodes[node], boxes[node].centre)
+        sizes.add_text(written.name_at, node, FONT_SIZE, color=look.text)
+        if written.basal:
+            sizes.add_text(written.basal_at, written.basal, BASAL_SIZE, color=look.text)
+        if written.gate:
+            gates[node] = written.gate
+    if gates:
+        inks = [looks[node].text for node in gates]
+        sizes.add_paths(list(gates.values()), [0.9], facecolors="none", edgecolors=inks, zorder=4, gid="gates")
 
 
 def _name_hubs(sizes: _Sizes, graph: nx.DiGraph, boxes: dict[Hashable, Box], frame: Bbox) -> None:

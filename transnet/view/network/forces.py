@@ -3,7 +3,7 @@
 import networkx as nx
 import numpy as np
 
-from transnet.view.network.geometry import MOST_BOXES, Layout, box_width
+from transnet.view.network.geometry import MOST_BOXES, Layout, box_width, least_width
 
 STEPS = 120
 REPELLERS = 200  # Each step repels from a sample this large, so time grows with the genes, not their square.
@@ -17,7 +17,7 @@ def force_layout(graph: nx.DiGraph) -> Layout:
     parts = [sorted(part, key=rank.__getitem__) for part in nx.weakly_connected_components(graph)]
     parts.sort(key=len, reverse=True)
     if len(graph) <= MOST_BOXES:
-        across, down = max(map(box_width, graph)) + 26, 44.0
+        across, down = max(least_width(graph), *map(box_width, graph)) + 26, 44.0
     else:
         across = down = float(np.clip(350 / np.sqrt(len(graph)), 8, 18))
     shapes = [_spread(graph, part, rng) for part in parts]

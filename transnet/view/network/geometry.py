@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Mapping
 from functools import lru_cache
 from types import MappingProxyType
+from typing import Any
 
 import networkx as nx
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from transnet.view.style import any_glyphs, printable
+from transnet.view.style import any_glyphs, printable, with_letters
 
 Point = tuple[float, float]
 Edge = tuple[Hashable, Hashable]
@@ -17,7 +18,8 @@ MOST_BOXES = 150  # Beyond this, genes are dots and only the hubs are named.
 FONT_SIZE = 9.0
 BOX_HEIGHT = 14.0
 PORT_PITCH = 10.0  # Between the heads of edges that reach one box.
-LOOP_HEIGHT = 13.0
+LOOP_HEIGHT = 15.0
+GATE_WIDTH, GATE_HEIGHT = 46.0, 10.0  # Of the line, below a gene's name, that shows its gate and basal level.
 
 
 class Layout(dict[Hashable, Point]):
@@ -30,10 +32,15 @@ class Layout(dict[Hashable, Point]):
 @lru_cache(maxsize=4096)
 def text_width(text: str) -> float:
     """Return the width of the longest line of `text` at FONT_SIZE."""
-    font = FontProperties(size=FONT_SIZE)
+    font = with_letters(FontProperties(size=FONT_SIZE), text)
     lines = printable(text).split("\n")
     with any_glyphs():
         return max(text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines)
+
+
+def shows_gate(attributes: Mapping[str, Any]) -> bool:
+    """Whether a gene's box has a second line."""
+    return "gate" in attributes or "basal" in attributes
 
 
 def box_width(node: Hashable) -> float:
@@ -41,13 +48,28 @@ def box_width(node: Hashable) -> float:
     return max(24.0, float(text_width(str(node))) + 11)
 
 
+def least_width(graph: nx.DiGraph) -> float:
+    """Return the width that every box needs, so that a column stays as wide whichever genes stand in it."""
+    return GATE_WIDTH if any(map(shows_gate, graph.nodes.values())) else 0.0
+
+
+def least_height(attributes: Mapping[str, Any]) -> float:
+    """Return the height of what is written in a gene's box."""
+    return BOX_HEIGHT + GATE_HEIGHT if shows_gate(attributes) else BOX_HEIGHT
+
+
 def box_height(graph: nx.DiGraph, node: Hashable, column: Mapping[Hashable, float]) -> float:
-    """Return the height of a box with room for the ends of the node's edges, on its left and its right."""
-    height = BOX_HEIGHT
-    for side in (-1, 1):
+    """Return the height of a box with room for the ends of the node's edges. Those within a column use its right."""
+    height = least_height(graph.nodes[node])
+    for is_left in (True, False):
         heads, tails = (
-            sum(side * (column[other] - column[node]) > 0 for other in others)
+            sum((column[other] < column[node]) == is_left for other in others if other != node)
             for others in (graph.pred[node], graph.succ[node])
         )
         height = max(height, 2 + ((heads + tails) * PORT_PITCH if heads else min(tails, 8) * 4))
     return height
+
+
+def arc_reach(climb: float) -> float:
+    """Return how far to the right an edge between two genes of one column swings. Longer ones pass outside."""
+    return min(42.0, 16 + 0.2 * abs(climb))

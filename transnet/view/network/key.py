@@ -9,10 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.legend_handler import HandlerBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
+from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
 from transnet.formats.network.effects import edge_effect
 from transnet.view import style
+from transnet.view.network.gates import GATES, sketch
+from transnet.view.network.geometry import least_width
 from transnet.view.network.shapes import Box, arrow, outline
 
 KEY_WIDTH, KEY_ROWS = 320.0, 4  # The most that the legend of an evolved network needs; the width in points.
@@ -33,6 +36,7 @@ class EdgeLook(NamedTuple):
     colour: str
     width: float = 1.3
     dashes: Any = "solid"
+    is_faint: bool = False
 
 
 GENES = {
@@ -44,6 +48,7 @@ GENES = {
     "true regulator": GeneLook("factor", "#9ADBC5", "#006B4E"),
     "spurious regulator": GeneLook("factor", "#FDEBC4", "#9A6A00", DASHES["spurious"]),
     "missed regulator": GeneLook("factor", style.PAPER, style.MISSED, DASHES["missed"], "#666666"),
+    "neutral gene": GeneLook("factor", "#FAFAFA", "#CCCCCC", text="#767676"),
 }
 EDGES = {
     "activates": EdgeLook("+", style.ACTIVATION),
@@ -52,6 +57,16 @@ EDGES = {
     "sign unknown": EdgeLook("?", style.UNSIGNED),
 }
 _BY_EFFECT = {look.effect: look for look in EDGES.values()}
+_EDGE_NAMES = {look.effect: name for name, look in EDGES.items()}
+BASAL = "basal level"
+KEY: dict[str, GeneLook | EdgeLook | str] = {
+    **GENES,
+    **EDGES,
+    "neutral edge": EdgeLook("+", style.faded(style.ACTIVATION)),
+    **{f"{gate} gate": gate for gate in GATES},
+    BASAL: "±b",
+}
+"""All that a legend can name, with its sample: a look, a gate, or a text."""
 
 
 def gene_kind(graph: nx.DiGraph, node: Any) -> str:
@@ -59,9 +74,40 @@ def gene_kind(graph: nx.DiGraph, node: Any) -> str:
     attributes = graph.nodes[node]
     if (marked := f"{attributes.get('status')} regulator") in GENES:
         return marked
+    if attributes.get("neutral") and attributes.get("role") != "output":
+        return "neutral gene"
     if attributes.get("role") in ("factor", "intermediate", "output"):
         return attributes["role"]
     return "regulator" if graph.out_degree(node) else "target gene"
+
+
+def gene_look(graph: nx.DiGraph, node: Any) -> GeneLook:
+    """Return a gene's shape and colours. A neutral one keeps the shape of its role."""
+    kind = gene_kind(graph, node)
+    return GENES[kind]._replace(role=graph.nodes[node].get("role")) if kind == "neutral gene" else GENES[kind]
+
+
+def key_names(graph: nx.DiGraph) -> set[str]:
+    """Return the names in KEY of all that a marked graph shows."""
+    names = {gene_kind(graph, node) for node in graph}
+    for attributes in graph.nodes.values():
+        if "gate" in attributes:
+            names.add(f"{attributes['gate']} gate")
+        if "basal" in attributes:
+            names.add(BASAL)
+    for _, _, attributes in graph.edges(data=True):
+        if attributes.get("status") != "missed":
+            names.add(_EDGE_NAMES[edge_effect(attributes)])
+        if attributes.get("neutral"):
+            names.add("neutral edge")
+    return names
+
+
+def widest_weight(graph: nx.DiGraph) -> float:
+    """Return the weight that gets the widest line: the largest in size of the edges that matter, if any do."""
+    edges = [data for _, _, data in graph.edges(data=True) if "weight" in data]
+    live = [data for data in edges if not data.get("neutral")]
+    return float(max((abs(data["weight"]) for data in live or edges), default=0))
 
 
 def edge_look(attributes: Mapping[str, Any], max_weight: float) -> EdgeLook:
@@ -73,13 +119,20 @@ def edge_look(attributes: Mapping[str, Any], max_weight: float) -> EdgeLook:
     width = 1.1
     if max_weight and "weight" in attributes:
         width = 0.5 + (WIDEST_EDGE - 0.5) * min(1.0, abs(attributes["weight"]) / max_weight)
+    if attributes.get("neutral"):
+        return look._replace(colour=style.faded(look.colour), width=min(width, 1.3), is_faint=True)
     return look._replace(width=width, dashes=DASHES.get(status, "solid"))
+
+
+def drawing_order(look: EdgeLook) -> tuple[bool, bool, float]:
+    """Faint lines lie lowest. Thin ones go over thick ones, and signed over unsigned, or they would be lost."""
+    return not look.is_faint, look.effect not in ("?", None), -look.width
 
 
 class _Sample(HandlerBase):
     """Draws a legend's sample with the shapes of the network itself."""
 
-    def __init__(self, look: GeneLook | EdgeLook) -> None:
+    def __init__(self, look: GeneLook | EdgeLook | str) -> None:
         super().__init__()
         self.look = look
 
@@ -87,7 +140,12 @@ class _Sample(HandlerBase):
         width, height, font_size, to_canvas = arguments[-4:]
         scale, look = font_size / 8, self.look
         width, middle = width / scale, 0.5j * height / scale
-        common = {"transform": Affine2D().scale(scale) + to_canvas, "linestyle": look.dashes}
+        common: dict[str, Any] = {"transform": Affine2D().scale(scale) + to_canvas}
+        if isinstance(look, str):
+            if look in GATES:
+                return [PathPatch(sketch(look, width / 2 + middle), fill=False, ec=style.INK, lw=scale, **common)]
+            return [Text(width / 2, middle.imag, look, size=font_size, ha="center", va="center", **common)]
+        common["linestyle"] = look.dashes
         if isinstance(look, GeneLook):
             path = outline(Box(width / 2 + middle, width, 8.5), look.role)
             return [PathPatch(path, fc=look.fill, ec=look.border, lw=0.8 * scale, **common)]
@@ -99,19 +157,24 @@ class _Sample(HandlerBase):
 
 
 def key_columns(graph: nx.DiGraph, max_weight: float) -> list[list[Any]]:
-    """Return the (name, look) of all that `graph` shows: genes, edges and marks, a column each."""
-    kinds = {gene_kind(graph, node) for node in graph}
-    edges = [data for _, _, data in graph.edges(data=True) if data.get("status") != "missed"]
-    effects = {edge_effect(data) for data in edges}
-    genes = [(kind, look) for kind, look in GENES.items() if kind in kinds]
-    lines: list[Any] = [(name, look) for name, look in EDGES.items() if look.effect in effects]
-    if max_weight and any("weight" in data for data in edges):
-        lines.append((f"|weight| = {max_weight:.3g}", EdgeLook(None, style.INK, WIDEST_EDGE)))
-    if graph and not edges:
+    """Return the (name, sample) of all that `graph` shows: genes, edges, marks and gates, a column each."""
+    names = key_names(graph)
+    genes, lines, marks, gates = groups = [list[Any]() for _ in range(4)]
+    for name, sample in KEY.items():
+        if name in names:
+            is_mark = name.endswith(" regulator") or name == "neutral gene"
+            group = gates if isinstance(sample, str) else marks if is_mark else genes if name in GENES else lines
+            group.append((name, sample))
+    if graph and not lines:
         lines.append(("no edges", None))
-    marks = [entry for entry in genes if entry[0].endswith(" regulator")]
-    groups: list[list[Any]] = [[entry for entry in genes if entry not in marks], lines, marks]
+    elif max_weight and nx.get_edge_attributes(graph, "weight"):
+        lines.append((f"|weight| = {max_weight:.3g}", EdgeLook(None, style.INK, WIDEST_EDGE)))
     return [group for group in groups if group]
+
+
+def key_width(graph: nx.DiGraph) -> float:
+    """Return the width in points that the legend may need."""
+    return KEY_WIDTH + 95 if least_width(graph) else KEY_WIDTH
 
 
 def key_height(rows: int) -> float:

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import networkx as nx
 
-from transnet.view.network.geometry import LOOP_HEIGHT, Edge, Layout, box_height, box_width
+from transnet.view.network.geometry import LOOP_HEIGHT, Edge, Layout, arc_reach, box_height, box_width, least_width
 
 MOST_COLUMNS = 14
 MOST_LANES = 2500
@@ -29,18 +29,19 @@ class _Slot:
     y: float = 0.0
 
 
-def layered_layout(graph: nx.DiGraph, favoured: Container[Edge] = ()) -> Layout | None:
+def layered_layout(graph: nx.DiGraph, favoured: Container[Edge], feedback: bool) -> Layout | None:
     """Return the genes' places in columns, or None if the network is too deep or dense for that."""
-    layer = gene_columns(graph)
-    edges = [(u, v) for u, v in graph.edges if u != v]
+    layer = gene_columns(graph, feedback)
+    edges = [(u, v) for u, v in graph.edges if layer[u] != layer[v]]
+    arcs = [(u, v) for u, v in graph.edges if layer[u] == layer[v] and u != v]
     passes = sum(abs(layer[u] - layer[v]) - 1 for u, v in edges)
     if max(layer.values()) >= MOST_COLUMNS or passes > MOST_LANES:
         return None
 
-    slots = {}
+    slots, narrowest = {}, least_width(graph)
     for node in graph:
         loop = 2 * LOOP_HEIGHT * graph.has_edge(node, node)
-        slots[node] = _Slot(box_width(node), box_height(graph, node, layer) + loop)
+        slots[node] = _Slot(max(narrowest, box_width(node)), box_height(graph, node, layer) + loop)
     column_of = {slots[node]: layer[node] for node in graph}
     lanes: dict[Edge, list[_Slot]] = {}
     for u, v in edges:
@@ -55,15 +56,46 @@ def layered_layout(graph: nx.DiGraph, favoured: Container[Edge] = ()) -> Layout 
 
     columns = _ordered(column_of)
     _set_heights(columns)
-    _set_widths(columns)
+    _set_widths(columns, {layer[u] for u, _ in arcs})
     places = Layout({node: (slot.x, -slot.y) for node, slot in slots.items()})
     places.lanes = {edge: [(slot.x, -slot.y) for slot in lane] for edge, lane in lanes.items() if lane}
+    for u, v in arcs:  # Their outermost points, for which the frame must have room.
+        side = slots[u].x + max(slot.width for slot in columns[layer[u]]) / 2
+        climb = abs(slots[u].y - slots[v].y) + (slots[u].height + slots[v].height) / 2
+        places.lanes[u, v] = [(side + arc_reach(climb), -(slots[u].y + slots[v].y) / 2)]
     places.heights = {node: slot.height for node, slot in slots.items()}
     return places
 
 
-def gene_columns(graph: nx.DiGraph) -> dict[Hashable, int]:
-    """Give each gene a column, so that edges run rightwards except a few that close cycles."""
+def has_feedback(graph: nx.DiGraph) -> bool:
+    """Whether a network with factors has an output that regulates another gene, or a cycle of several genes."""
+    role = dict(graph.nodes(data="role"))
+    if "factor" not in role.values():
+        return False
+    if any(role[u] == "output" and u != v for u, v in graph.edges):
+        return True
+    return nx.number_strongly_connected_components(graph) < len(graph)
+
+
+def gene_columns(graph: nx.DiGraph, feedback: bool) -> dict[Hashable, int]:
+    """Give each gene a column."""
+    return _by_shortest_path(graph) if feedback else _by_longest_path(graph)
+
+
+def _by_shortest_path(graph: nx.DiGraph) -> dict[Hashable, int]:
+    """Count the steps from the factors, as depth does under feedback. Outputs that regulate no other come last."""
+    role = dict(graph.nodes(data="role"))
+    real = nx.subgraph_view(graph, filter_edge=lambda u, v: graph.edges[u, v].get("status") != "missed")
+    steps = nx.bfs_layers(real, [node for node in graph if role[node] == "factor"])
+    layer = dict.fromkeys(graph, 1) | {node: step for step, nodes in enumerate(steps) for node in nodes}
+    ends = [node for node in graph if role[node] == "output" and graph.succ[node].keys() <= {node}]
+    layer |= dict.fromkeys(ends, len(graph))
+    level_of = {level: index for index, level in enumerate(sorted(set(layer.values())))}
+    return {node: level_of[layer[node]] for node in graph}
+
+
+def _by_longest_path(graph: nx.DiGraph) -> dict[Hashable, int]:
+    """Edges run rightwards, except a few that close cycles."""
     role = dict(graph.nodes(data="role"))
     search = nx.DiGraph()
     search.add_nodes_from(sorted(graph, key=lambda node: graph.in_degree(node) - graph.out_degree(node)))
@@ -190,12 +222,14 @@ def _nearest_rising(values: list[float]) -> list[float]:
     return [total / count for total, count in pools for _ in range(count)]
 
 
-def _set_widths(columns: list[list[_Slot]]) -> None:
-    """Leave more room between columns where edges climb steeply."""
+def _set_widths(columns: list[list[_Slot]], with_arcs: Container[int]) -> None:
+    """Leave more room between columns where edges climb steeply, or join genes of one column."""
     least = max(52.0, 130 / max(1, len(columns) - 1))
-    for left, right in pairwise(columns):
+    for index, (left, right) in enumerate(pairwise(columns)):
         climb = max((abs(slot.y - other.y) for slot in left for other in slot.right), default=0.0)
         boxes = sum(max(slot.width for slot in column) for column in (left, right)) / 2
+        if index in with_arcs:
+            boxes += 24
         x = round(left[0].x + boxes + max(least, min(0.45 * climb, max(2 * least, 300 / len(columns)))), 2)
         for slot in right:
             slot.x = x

@@ -7,11 +7,17 @@ import networkx as nx
 
 from transnet.view.network.forces import force_layout
 from transnet.view.network.geometry import MOST_BOXES, Edge, Layout
-from transnet.view.network.layers import layered_layout
+from transnet.view.network.layers import has_feedback, layered_layout
 from transnet.view.network.regulators import TrueRegulators, mark_regulators
 
 
-def layout(graph: nx.DiGraph, true_regulators: TrueRegulators | None = None, favoured: Container[Edge] = ()) -> Layout:
+def layout(
+    graph: nx.DiGraph,
+    true_regulators: TrueRegulators | None = None,
+    favoured: Container[Edge] = (),
+    *,
+    feedback: bool | None = None,
+) -> Layout:
     """Place the genes of a network, cyclic or not.
 
     Up to 150 genes stand in columns, with regulation running from left to right. Larger or very deep
@@ -26,6 +32,9 @@ def layout(graph: nx.DiGraph, true_regulators: TrueRegulators | None = None, fav
         As for `draw`. True regulators that the network lacks get a place too.
     favoured
         Edges that should cross each other least, such as those of the last of several networks.
+    feedback
+        Whether a gene's column is its shortest path from the factors, so that edges may also run backwards or
+        within a column. By default it is if there are factors, and a cycle or an output that regulates.
 
     Returns
     -------
@@ -48,10 +57,11 @@ def layout(graph: nx.DiGraph, true_regulators: TrueRegulators | None = None, fav
     rank = {node: index for index, node in enumerate(sorted(marked, key=_natural_order))}
     ordered = nx.DiGraph()
     ordered.add_nodes_from((node, marked.nodes[node]) for node in rank)
-    ordered.add_edges_from(sorted(marked.edges, key=lambda edge: (rank[edge[0]], rank[edge[1]])))
+    ordered.add_edges_from(sorted(marked.edges(data=True), key=lambda edge: (rank[edge[0]], rank[edge[1]])))
     if not ordered:
         return Layout()
-    return (len(ordered) <= MOST_BOXES and layered_layout(ordered, favoured)) or force_layout(ordered)
+    feedback = has_feedback(ordered) if feedback is None else feedback
+    return (len(ordered) <= MOST_BOXES and layered_layout(ordered, favoured, feedback)) or force_layout(ordered)
 
 
 def _natural_order(node: Hashable) -> tuple[str, str]:

@@ -16,7 +16,8 @@ def mark_regulators(graph: nx.DiGraph, true_regulators: TrueRegulators | None = 
     An edge is "true" if it leads, directly or through other genes, to an output that its factor truly
     regulates, and "spurious" if it leads only to outputs that it does not. A true regulator with no path
     to its output gets an edge to it, "missed". A factor has the first of those three that any of its
-    edges has. `true_regulators` defaults to the graph's attribute of that name.
+    edges has. What is `neutral` is never spurious, and a true regulator that is neutral is missed.
+    `true_regulators` defaults to the graph's attribute of that name.
     """
     require_network(graph)
     marked = nx.DiGraph(graph)
@@ -49,8 +50,12 @@ def _mark_output(marked: nx.DiGraph, graph: nx.DiGraph, output: Hashable, factor
     for regulator, gene in graph.in_edges(upstream | {output}):
         role = graph.nodes[regulator].get("role")
         edge = marked.edges[regulator, gene]
-        if regulator in factors:
+        if regulator in factors and graph.nodes[regulator].get("neutral"):
+            marked.nodes[regulator]["status"] = "missed"
+        elif regulator in factors:
             edge["status"] = "true"
+        elif edge.get("neutral") or graph.nodes[regulator].get("neutral"):
+            continue
         elif role == "factor" or (role is None and gene == output):
             edge.setdefault("status", "spurious")
     for factor in sorted(factors - upstream, key=str):

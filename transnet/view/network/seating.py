@@ -10,7 +10,7 @@ from collections.abc import Hashable, Sequence
 import networkx as nx
 
 from transnet.view.network.geometry import Layout, box_width
-from transnet.view.network.layers import gene_columns
+from transnet.view.network.layers import gene_columns, has_feedback
 from transnet.view.network.layout import layout
 
 
@@ -26,7 +26,9 @@ class Seating:
             for gene in graph:
                 presence[gene] |= 1 << index
 
-        columns = gene_columns(union) if union else {}
+        # Networks without a cycle may have one between them.
+        feedback = has_feedback(union) and any(map(has_feedback, graphs))
+        columns = gene_columns(union, feedback) if union else {}
         taken: dict[Hashable, int] = {}
         sharers: dict[Hashable, list[Hashable]] = defaultdict(list)
         for gene in sorted(union, key=lambda gene: -presence[gene]):  # those of the last graph choose first
@@ -39,7 +41,8 @@ class Seating:
         self._seat = {gene: max(genes, key=box_width) for genes in sharers.values() for gene in genes}
         last = {(self._seat[u], self._seat[v]) for u, v in graphs[-1].edges}
         seats = nx.relabel_nodes(union, self._seat)
-        self._places = layout(seats, favoured=last if len(last) < seats.number_of_edges() else ())
+        favoured = last if len(last) < seats.number_of_edges() else ()
+        self._places = layout(seats, favoured=favoured, feedback=feedback)
 
     def positions(self, graph: nx.DiGraph) -> Layout:
         """Return the `positions` with which to draw one of the graphs. All get the same frame."""

@@ -19,8 +19,11 @@ from transnet.view.network.geometry import (
     Edge,
     Layout,
     Point,
+    arc_reach,
     box_height,
     box_width,
+    least_height,
+    least_width,
 )
 
 CLEARANCE = 1.5  # Between the head of an edge and its gene.
@@ -61,7 +64,7 @@ def in_points(positions: Mapping[Hashable, Point], graph: nx.DiGraph) -> Layout:
         xy /= np.ptp(xy, axis=0).max() or 1
         size = 40 * np.sqrt(len(xy))
         if len(xy) <= MOST_BOXES:
-            widths = np.array([box_width(node) for node in positions])
+            widths = np.array([box_width(node) for node in positions]).clip(least_width(graph))
             apart = np.abs(xy[:, None] - xy).clip(1e-9)
             needed = np.minimum(((widths[:, None] + widths) / 2 + 22) / apart[..., 0], 30 / apart[..., 1])
             size = np.clip(np.triu(needed, 1).max(), 150, 3 * size + 150)
@@ -89,14 +92,16 @@ def gene_boxes(graph: nx.DiGraph, places: Layout) -> dict[Hashable, Box]:
         for node, degree in graph.out_degree:
             boxes[node].width = boxes[node].height = smallest + 8 * (degree / max(hub, 30)) ** 0.5
         return boxes
-    widest: dict[float, float] = defaultdict(float)
+    narrowest = least_width(graph)
+    widest: dict[float, float] = defaultdict(lambda: narrowest)
     column = {node: x for node, (x, _) in places.items()}
     for node, x in column.items():
         widest[x] = max(widest[x], box_width(node))
     for node, x in column.items():
         boxes[node].width, boxes[node].height = widest[x], BOX_HEIGHT
         if places.lanes is None:
-            boxes[node].width = box_width(node)
+            boxes[node].width = max(narrowest, box_width(node))
+            boxes[node].height = least_height(graph.nodes.get(node, {}))
         elif node in graph:
             boxes[node].height = box_height(graph, node, column)
     return boxes
@@ -123,7 +128,7 @@ def routes(graph: nx.DiGraph, places: Layout, boxes: dict[Hashable, Box]) -> dic
     for u, v in graph.edges:
         if u == v:
             curves[u, v] = _loop(boxes[u], dots)
-        elif places.lanes is not None and places[u][0] != places[v][0]:
+        elif places.lanes is not None:
             across.append((u, v))
         else:
             curves[u, v] = _direct(boxes[u], boxes[v], dots, bent=graph.has_edge(v, u))
@@ -135,8 +140,11 @@ def routes(graph: nx.DiGraph, places: Layout, boxes: dict[Hashable, Box]) -> dic
 
 def _loop(box: Box, is_dot: bool) -> list[complex]:
     top = box.centre + 0.5j * box.height
-    half, rise = (2.5, 9j) if is_dot else (5.0, 1.25j * LOOP_HEIGHT)
-    return [top - half, top - 1.4 * half + rise, top + 1.1 * half + rise, top + half + CLEARANCE * 1j]
+    half, rise = (2.5, 9j) if is_dot else (6.5, 1j * (LOOP_HEIGHT + 1))
+    tip = top + half + CLEARANCE * 1j
+    # It comes straight down for the length of its head, which would otherwise point aside.
+    bend = top + half + 0.55 * rise
+    return [top - half, top - half + 1.1 * rise, top + half + 1.2 * rise, bend, *_line(bend, tip)]
 
 
 def _direct(tail: Box, head: Box, dots: bool, bent: bool) -> list[complex]:
@@ -157,7 +165,13 @@ def _through_columns(lanes: dict[Edge, list[Point]], boxes: dict[Hashable, Box])
     }
     ports = defaultdict(list)
     for (u, v), points in stops.items():
-        rightwards = points[-1].real > points[0].real
+        rightwards = points[-1].real >= points[0].real
+        if points[-1].real == points[0].real:
+            # Both ends are on the right, and on the side nearest the other gene, inside any longer arc.
+            climb = points[-1].imag - points[0].imag
+            ports[u, True].append((1e9 / climb, False, 0, points))
+            ports[v, True].append((-1e9 / climb, True, -1, points))
+            continue
         # Mutual edges tie in height; the last key keeps them parallel.
         ports[u, rightwards].append((points[1].imag, rightwards, 0, points))
         ports[v, not rightwards].append((points[-2].imag, rightwards, -1, points))
@@ -169,6 +183,9 @@ def _through_columns(lanes: dict[Edge, list[Point]], boxes: dict[Hashable, Box])
 
     curves = {}
     for edge, points in stops.items():
+        if points[-1].real == points[0].real:
+            curves[edge] = _arc(points[0], points[-1], half_width[points[0].real])
+            continue
         way = 1 if points[-1].real > points[0].real else -1
         curve = [points[0]]
         for here, there in pairwise(points):
@@ -180,6 +197,12 @@ def _through_columns(lanes: dict[Edge, list[Point]], boxes: dict[Hashable, Box])
             curve += [*_line(curve[-1], start), start + ease, end - ease, end]
         curves[edge] = curve + _line(curve[-1], curve[-1] + way * 8)
     return curves
+
+
+def _arc(start: complex, end: complex, half_width: float) -> list[complex]:
+    leave, arrive = start + half_width, end + half_width + CLEARANCE + 8
+    swing = 4 / 3 * (arc_reach((end - start).imag) - 6)
+    return [start, *_line(start, leave), leave + swing + 4, arrive + swing - 4, arrive, *_line(arrive, arrive - 8)]
 
 
 def _line(start: complex, end: complex) -> list[complex]:

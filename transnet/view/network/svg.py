@@ -1,14 +1,34 @@
-"""The shapes of `transnet.draw` as SVG elements, for pages that show many networks without matplotlib's cost."""
+"""The shapes of `transnet.draw` as SVG, for pages that show many networks without matplotlib's cost.
 
-from collections.abc import Hashable
+`network_svg` is a picture by itself. The report's assets network.css and network.js fit it to a page, and show each
+`data-tip` under the pointer or on a tap.
+"""
+
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
+import networkx as nx
 from markupsafe import Markup, escape
 from matplotlib.path import Path
 
-from transnet.view.network.key import EDGES, GENES, EdgeLook, GeneLook
-from transnet.view.network.shapes import Box, arrow, outline
-from transnet.view.style import printable
+from transnet.view.mutations import signed
+from transnet.view.network.drawing import bounds_of
+from transnet.view.network.gates import BASAL_SIZE, GATES, inscription, sketch
+from transnet.view.network.geometry import FONT_SIZE, MOST_BOXES, Layout, Point
+from transnet.view.network.key import (
+    KEY,
+    EdgeLook,
+    GeneLook,
+    drawing_order,
+    edge_look,
+    gene_look,
+    key_names,
+    widest_weight,
+)
+from transnet.view.network.layout import layout
+from transnet.view.network.regulators import mark_regulators
+from transnet.view.network.shapes import Box, arrow, gene_boxes, in_points, outline, routes
+from transnet.view.style import INK, printable
 
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
 
@@ -28,16 +48,33 @@ def _stroke(colour: str, width: float, dashes: Any) -> str:
     return f'stroke="{colour}" stroke-width="{width:.2g}"{pattern}'
 
 
-def gene_svg(name: Hashable | None, box: Box, look: GeneLook, is_dot: bool = False) -> str:
-    """Return a gene's box, with its name if it has one. A dot shows its name under the pointer."""
-    shape = f'<path d="{_path_data(outline(box, look.role))}" fill="{look.fill}" '
-    shape += f"{_stroke(look.border, 0.9, look.dashes)}/>"
-    if name is None:
-        return shape
+def _text(content: object, at: complex, colour: str, size: float = FONT_SIZE) -> str:
+    font = "" if size == FONT_SIZE else f' font-size="{size}"'
+    place = f'x="{at.real:.1f}" y="{0.345 * size - at.imag:.1f}"'
+    return f'<text {place} fill="{colour}"{font}>{escape(printable(content))}</text>'
+
+
+def _line(path: Path, colour: str) -> str:
+    return f'<path d="{_path_data(path)}" {_stroke(colour, 0.9, "solid")}/>'
+
+
+def _box(box: Box, look: GeneLook) -> str:
+    return (
+        f'<path d="{_path_data(outline(box, look.role))}" fill="{look.fill}" {_stroke(look.border, 0.9, look.dashes)}/>'
+    )
+
+
+def gene_svg(name: Hashable, attributes: Mapping[str, Any], box: Box, look: GeneLook, is_dot: bool) -> str:
+    """Return a gene's box with its name, gate and basal level. A dot shows its name under the pointer."""
     if is_dot:
-        return f"<g><title>{escape(printable(name))}</title>{shape}</g>"
-    place = f'x="{box.centre.real:.1f}" y="{3.1 - box.centre.imag:.1f}"'
-    return f'{shape}<text {place} fill="{look.text}">{escape(printable(name))}</text>'
+        return f'<g data-tip="{escape(printable(name))}">{_box(box, look)}</g>'
+    written = inscription(attributes, box.centre)
+    parts = [_box(box, look), _text(name, written.name_at, look.text)]
+    if written.gate:
+        parts.append(_line(written.gate, look.text))
+    if written.basal:
+        parts.append(_text(written.basal, written.basal_at, look.text, BASAL_SIZE))
+    return "".join(parts)
 
 
 def edge_svg(curve: list[complex], look: EdgeLook) -> str:
@@ -46,10 +83,63 @@ def edge_svg(curve: list[complex], look: EdgeLook) -> str:
     return f'<path d="{shaft}" {_stroke(look.colour, look.width, look.dashes)}/><path d="{head}" fill="{look.colour}"/>'
 
 
-def key_html(kinds: set[str]) -> Markup:
-    """Return a legend of those keys of GENES and EDGES that are among `kinds`."""
-    samples = {name: edge_svg([1, 8, 15, 23], look) for name, look in EDGES.items()}
-    samples |= {name: gene_svg(None, Box(12 + 0j, 22, 10), look) for name, look in GENES.items()}
+def _sample(sample: GeneLook | EdgeLook | str) -> str:
+    if isinstance(sample, GeneLook):
+        return _box(Box(12 + 0j, 22, 10), sample)
+    if isinstance(sample, EdgeLook):
+        return edge_svg([1, 8, 15, 23], sample)
+    return _line(sketch(sample, 12), INK) if sample in GATES else _text(sample, 12, INK)
+
+
+def key_html(names: Collection[str]) -> Markup:
+    """Return a legend of these names of KEY, such as the `key_names` of a marked graph."""
     item = Markup('<li><svg viewBox="0 -6 24 12" fill="none" aria-hidden="true">{}</svg>{}</li>')
-    items = Markup().join(item.format(Markup(svg), name) for name, svg in samples.items() if name in kinds)
+    items = Markup().join(item.format(Markup(_sample(sample)), name) for name, sample in KEY.items() if name in names)
     return Markup('<ul class="key">{}</ul>').format(items)
+
+
+def view_box(places: Layout, boxes: dict[Hashable, Box]) -> list[float]:
+    """Return the left, top, width and height of a drawing."""
+    frame = bounds_of(places, boxes)
+    return [round(float(side), 1) for side in (frame.x0, -frame.y1, frame.width, frame.height)]
+
+
+def network_svg(
+    graph: nx.DiGraph,
+    *,
+    positions: Mapping[Hashable, Point] | None = None,
+    max_weight: float | None = None,
+    legend: bool = False,
+) -> Markup:
+    """Return a network as an `svg` element, followed by its legend in HTML if asked. The rest is as for `draw`.
+
+    Each gene is a group with `data-gene`, and each edge one with `data-regulator`, `data-target` and `data-tip`.
+
+    Examples
+    --------
+    >>> graph = nx.DiGraph([("crp", "lacZ", {"weight": 0.8})])
+    >>> 'data-tip="crp → lacZ: +0.8"' in network_svg(graph)
+    True
+    """
+    marked = mark_regulators(graph)
+    places = in_points(layout(graph) if positions is None else positions, marked)
+    boxes, max_weight = gene_boxes(marked, places), max_weight or widest_weight(marked)
+    curves = routes(marked, places, boxes)
+    looks = {edge: edge_look(marked.edges[edge], max_weight) for edge in curves}
+    parts = []
+    for u, v in sorted(looks, key=lambda edge: drawing_order(looks[edge])):
+        weight = marked.edges[u, v].get("weight")
+        tip = f"{u} → {v}" if weight is None else f"{u} → {v}: {signed(weight)}"
+        group = Markup('<g class="edge" data-regulator="{}" data-target="{}" data-tip="{}">{}</g>')
+        parts.append(group.format(*map(printable, (u, v, tip)), Markup(edge_svg(curves[u, v], looks[u, v]))))
+    for gene, attributes in marked.nodes.items():
+        shape = gene_svg(gene, attributes, boxes[gene], gene_look(marked, gene), len(places) > MOST_BOXES)
+        parts.append(Markup('<g data-gene="{}">{}</g>').format(printable(gene), Markup(shape)))
+    left, top, width, height = view_box(places, boxes)
+    picture = Markup(
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="network" role="img" viewBox="{left} {top} {width} {height}" '
+        f'aria-label="A network with {graph.number_of_edges()} edges" style="--width:{width};--height:{height}" '
+        f'fill="none" font-family="DejaVu Sans, Verdana, sans-serif" font-size="9" text-anchor="middle">'
+        f"{''.join(parts)}</svg>"
+    )
+    return picture + key_html(key_names(marked)) if legend else picture

@@ -5,6 +5,7 @@ import os
 import textwrap
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from transnet.analysis.run_data import RunData
@@ -61,10 +62,13 @@ def pictures(run: RunData, film: Film) -> list[Image.Image]:
     for frame, graph in zip(film.frames, marked, strict=True):
         stage.clear()
         draw(frame.graph, ax=stage, positions=seating.positions(graph), max_weight=max_weight, enlarge=1.7)
-        dot.set_data([frame.generation or 0], [max(frame.loss or 0, least)])
+        loss = np.interp(frame.generation or 0, generations, losses) if frame.loss is None else frame.loss
+        dot.set_data([frame.generation or 0], [max(float(loss), least)])
         heading.set_text(f"Generation {frame.generation:,}")
         mutation.set_text(frame.mutation and f"mutation: {frame.mutation}")
-        story.set_text(textwrap.fill(style.printable(frame.story), 50, max_lines=3, placeholder=" …"))
+        story.set_text(
+            textwrap.fill(style.printable(f"{frame.story} {frame.aside}".strip()), 50, max_lines=4, placeholder=" …")
+        )
         pixels = io.BytesIO()
         figure.savefig(pixels, format="rgba", dpi=100)
         image = Image.frombuffer("RGBA", (960, 480), pixels.getvalue()).convert("RGB")

@@ -25,7 +25,7 @@ def plot_axes(ax: Axes | None, width: float = 6.0, height: float = 3.9) -> Axes:
 
 def root(ax: Axes) -> Figure:
     """Return the figure of `ax`, should it lie in a subfigure."""
-    return ax.figure.figure
+    return style.figure_of(ax)
 
 
 def generation_axis(ax: Axes, last: float, *, log: bool = False) -> None:

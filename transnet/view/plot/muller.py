@@ -1,52 +1,137 @@
 """The Muller plot: a population's clones as bands through time, each growing out of its parent's."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import Bbox
 
+from transnet.analysis.ancestry import Ancestry
 from transnet.analysis.population import largest_families
 from transnet.analysis.run_data import RunData
+from transnet.compiled.struct import Floats
 from transnet.view import style
+from transnet.view.mutations import caption, cause, differences
+from transnet.view.network.geometry import FONT_SIZE, text_width
 from transnet.view.plot.axes import generation_axis, root
 
 _MOST_CLONES = 150
 _MOST_MARKED_CHANGES = 40
-_FOUNDER: tuple[float, ...] = (0.87, 0.87, 0.87)
+_FOUNDER = "#DEDEDE"
 _HUES = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.VERMILION, style.YELLOW)
-_TINTS = (0.0, 0.5, 0.25)
+_STRENGTHS = (0.75, 0.4, 0.58)  # pale enough for black labels
+_LARGE_SHARE = 0.15
+_LEVELS = np.linspace(0.005, 0.995, 100)
+_LABEL_SIZE = 7.5
 
 
-def _bands(clones: pd.DataFrame, shares: pd.DataFrame) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+class Band(NamedTuple):
+    """A clone with its descendants, whose bands are painted over it. It ends when nothing of it shows."""
+
+    start: int  # its first place among the times
+    lower: Floats
+    upper: Floats
+    colour: str
+    label: str
+    story: str
+    room: tuple[float, float, float] | None  # for the label of a large one: a generation, and from where to where
+
+
+class Bands(NamedTuple):
+    times: Floats
+    bands: list[Band]  # in the order of painting
+
+
+def _stacked(clones: pd.DataFrame, shares: pd.DataFrame) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     """The lower edge and the height of each clone with its descendants, whose bands lie evenly spaced inside it."""
-    height = {clone: shares[clone].to_numpy().copy() for clone in clones.clone}
+    own = dict(zip(clones.clone, shares.to_numpy().T, strict=True))
+    height = {clone: share.copy() for clone, share in own.items()}
     children = defaultdict(list)
     for clone, parent in zip(clones.clone[:0:-1], clones.parent[:0:-1], strict=True):
         height[parent] += height[clone]
         children[parent].append(clone)
     lower = {0: np.zeros(len(shares))}
     for parent in clones.clone:
-        gap = shares[parent].to_numpy() / (len(children[parent]) + 1)
+        gap = own[parent] / (len(children[parent]) + 1)
         edge = lower[parent] + gap
         for child in children[parent]:
             lower[child], edge = edge, edge + height[child] + gap
     return {clone: (lower[clone], height[clone]) for clone in clones.clone}
 
 
-def _colours(clones: pd.DataFrame) -> list[tuple[float, ...]]:
+def _colours(clones: pd.DataFrame) -> list[str]:
     """Hues in turn, skipping the parent's."""
     hue_of, turn, colours = {0: -1}, 0, [_FOUNDER]
     for clone, parent in zip(clones.clone[1:], clones.parent[1:], strict=True):
         turn += turn % len(_HUES) == hue_of[parent]
-        hue_of[clone], tint = turn % len(_HUES), _TINTS[turn % len(_TINTS)]
-        colours.append(tuple(level + tint * (1 - level) for level in to_rgb(_HUES[hue_of[clone]])))
+        hue_of[clone] = turn % len(_HUES)
+        colours.append(style.faded(_HUES[hue_of[clone]], _STRENGTHS[turn % len(_STRENGTHS)]))
         turn += 1
     return colours
+
+
+def _room(band: int, times: Floats, share: Floats, lowers: Floats, uppers: Floats) -> tuple[float, float, float] | None:
+    """The tallest stretch of a large band that no other covers, in the middle of its best time."""
+    if share.max() < _LARGE_SHARE:
+        return None
+    weight = np.cumsum(share**2 * np.gradient(times))
+    column = np.searchsorted(weight, weight[-1] / 2)
+    covers = (lowers[band:, column, None] <= _LEVELS) & (uppers[band:, column, None] > _LEVELS)
+    ends = np.flatnonzero(np.diff(covers[0] & ~covers[1:].any(axis=0), prepend=False, append=False)).reshape(-1, 2)
+    if not len(ends):
+        return None
+    bottom, top = (ends[np.argmax(np.diff(ends))] / len(_LEVELS)).tolist()
+    return float(times[column]), bottom, top
+
+
+def muller_bands(run: RunData, replicate: int, most_clones: int = _MOST_CLONES, most_times: int = 10_000) -> Bands:
+    """Return the bands of the clones that grew largest, each named by the mutation that made it."""
+    clones, shares = largest_families(run.record, replicate, most_clones)
+    if len(shares) == 1:  # one census has no width
+        shares = shares.reindex([0, 1], method="ffill")
+    peaks = shares.to_numpy().max(axis=0)
+    if len(shares) > most_times:
+        shares = shares.iloc[np.unique(shares.index.searchsorted(np.linspace(0, shares.index[-1], most_times)))]
+    times, ancestry, outputs = shares.index.to_numpy(float), Ancestry(run.record, replicate), run.record.names.outputs
+    lowers, heights = np.array(list(_stacked(clones, shares).values())).transpose(1, 0, 2)
+    uppers, bands = lowers + heights, []
+    rows = zip(clones.clone, clones.generation, shares.to_numpy().T, _colours(clones), strict=True)
+    for band, (clone, born, share, colour) in enumerate(rows):
+        if not share.any():
+            continue
+        label, story = "founder", "The founder."
+        if clone:
+            mutation, edges = ancestry.mutation[clone], ancestry.edited(clone)
+            label = caption(mutation, *edges, outputs[0] if len(outputs) == 1 else None)
+            did = "; ".join(differences(*edges)) or "changed no edge"
+            story = f"Born in generation {born:,}, it {did}. {cause([mutation])} It peaked at {peaks[band]:.0%}."
+        span = slice(max(int(np.argmax(heights[band] > 0)) - 1, 0), np.flatnonzero(share)[-1] + 2)
+        room = _room(band, times, share, lowers, uppers)
+        bands.append(Band(span.start, lowers[band, span], uppers[band, span], colour, label, story, room))
+    return Bands(times, bands)
+
+
+def _add_labels(ax: Axes, bands: list[Band], last: float) -> None:
+    """Label the large bands, the tallest first, each where it hides no other label."""
+    points = np.array(ax.get_position().transformed(ax.figure.transSubfigure).size) * 72 / ax.figure.dpi
+    height, taken = (_LABEL_SIZE + 3) / points[1], list[Bbox]()
+    rooms = [(band.room, band.label, band.colour) for band in bands if band.room]
+    for (generation, bottom, top), label, colour in sorted(rooms, key=lambda pair: pair[0][1] - pair[0][2]):
+        width = (text_width(label) * _LABEL_SIZE / FONT_SIZE + 6) / points[0]
+        x, middle = min(max(generation / last, width / 2), 1 - width / 2), (bottom + top) / 2
+        for step in (0, 1, -1, 2, -2, 3, -3):
+            y = middle + 1.05 * step * height
+            box = Bbox.from_bounds(x - width / 2, y - height / 2, width, height)
+            if bottom <= box.y0 and box.y1 <= top and not box.count_overlaps(taken):
+                taken.append(box)
+                backing = {"boxstyle": "round,pad=0.15", "facecolor": colour, "linewidth": 0}
+                ax.text(x * last, y, style.plain(label), size=_LABEL_SIZE, ha="center", va="center", bbox=backing)
+                break
 
 
 def plot_muller(run: RunData, replicate: int = 0, ax: Axes | None = None) -> Figure:
@@ -54,7 +139,8 @@ def plot_muller(run: RunData, replicate: int = 0, ax: Axes | None = None) -> Fig
 
     A band's height is the share of the population that carries a clone's mutation, so descendants lie inside
     their ancestors. The founder is grey. The 150 clones that grew largest are drawn; the others count with their
-    ancestors. Dotted lines mark changes of world.
+    ancestors. A band that reached 15% is labelled with its mutation, where there is room. Dotted lines
+    mark changes of world.
 
     Parameters
     ----------
@@ -75,17 +161,14 @@ def plot_muller(run: RunData, replicate: int = 0, ax: Axes | None = None) -> Fig
     >>> import transnet
     >>> figure = plot_muller(transnet.run("clonal-interference"))
     """
-    clones, shares = largest_families(run.record, replicate, _MOST_CLONES)
-    if len(shares) == 1:  # one census has no width
-        shares = shares.reindex([0, 1], method="ffill")
-    times, outlines = shares.index.to_numpy(), []
-    for lower, height in _bands(clones, shares).values():
-        present = np.flatnonzero(height)
-        span = slice(max(present[0] - 1, 0), present[-1] + 2)
-        bottom, top = (np.column_stack([times[span], edge[span]]) for edge in (lower, lower + height))
-        outlines.append(np.concatenate([bottom, top[::-1]]))
+    times, bands = muller_bands(run, replicate)
+    outlines = []
+    for band in bands:
+        span = times[band.start : band.start + len(band.lower)]
+        outlines.append(np.column_stack([np.append(span, span[::-1]), np.append(band.lower, band.upper[::-1])]))
     ax = ax or style.new_figure(7.2, 3.6).subplots()
-    ax.add_collection(PolyCollection(outlines, facecolors=_colours(clones), linewidths=0))
+    ax.add_collection(PolyCollection(outlines, facecolors=[band.colour for band in bands], linewidths=0))
+    _add_labels(ax, bands, times[-1])
     changes = run.record.schedule.times(int(times[-1]))
     if len(changes) <= _MOST_MARKED_CHANGES:
         ax.vlines(changes, 0, 1, colors=style.INK, linestyles="dotted", linewidths=1)

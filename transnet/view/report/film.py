@@ -1,16 +1,23 @@
 """A replicate's history as a few frames: what the report's player and the GIF show."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import networkx as nx
 import numpy as np
 
+from transnet.analysis.ancestry import Ancestry
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
-from transnet.view.plot.trajectories import Trajectories, spread_out
+from transnet.results.record import Record, Rows
+from transnet.view.mutations import OF_WEIGHTS, cause, differences
+from transnet.view.network.key import widest_weight
+from transnet.view.plot.muller import Bands
+from transnet.view.plot.trajectories import Trajectories
+from transnet.view.report.events import chosen_generations, read_edits
 
-_MOST_NAMED = 3
+_OUTCOMES = {"success": "reached the goal", "budget": "ran out of generations", "extinct": "went extinct"}
 
 
 @dataclass(frozen=True)
@@ -18,8 +25,10 @@ class Frame:
     graph: nx.DiGraph
     generation: int | None = None
     loss: float | None = None
-    mutation: str = ""
+    mutation: str = ""  # as the history's table calls it
     story: str = ""  # what happened since the frame before
+    is_event: bool = False  # a gain, a loss, a change of world, success or extinction
+    aside: str = ""  # what happened between the frame before and an event
 
 
 @dataclass(frozen=True)
@@ -31,36 +40,63 @@ class Film:
     curve: Floats = field(default_factory=lambda: np.empty((0, 2)))  # rows of generation and loss
     epsilon: float | None = None
     changes: list[int] = field(default_factory=list)
+    floor: float | None = None  # in the last world
+    left_out: int = 0  # events that have no frame
+    key: str = ""  # what a page's address calls it
+    result: str = ""  # a few words on how it ended, for where it stands beside others
+    bands: Bands | None = None
 
     @classmethod
     def of(
         cls, run: RunData, replicate: int, frames: int, sample: Trajectories | None = None, name: str = ""
     ) -> "Film":
-        """At most `frames` of a replicate's generations, ending with its last. `name` starts the label."""
-        sample = sample or Trajectories.of(run, [replicate])
-        rows = sample.rows[replicate]
-        last = int(rows["generation"][-1])
-        changes = [time for time in sample.changes if time <= last]
-        marked = changes if len(changes) <= frames // 4 else []
-        wanted = [*spread_out(last, frames - len(marked)), *marked]
-        chosen = rows if len(rows) <= frames else rows[np.unique(np.searchsorted(rows["generation"], wanted))]
-        generations = chosen["generation"].astype(int).tolist()
-        made: list[Frame] = []
-        for graph, generation, row in zip(run.networks(replicate, generations), generations, chosen, strict=True):
-            code = int(row["mutation"])
-            mutation = run.record.operators[code] if code >= 0 else ""
-            story = _story(made[-1], graph, generation, mutation) if made else ""
-            if generation in changes:
-                story = f"The target or environment changes. {story}"
-            made.append(Frame(graph, generation, float(row[run.loss_column]), mutation, story))
-        label = f"{f'{name}; replicate ' if name else ''}{replicate}: {run.replicates.outcome[replicate]}"
-        curve = sample.curve(replicate)
-        return cls(f"{label}, loss {rows[run.loss_column][-1]:.3g}", made, curve, run.record.scenario.epsilon, changes)
+        """At most `frames` of a replicate's generations, chosen by what happened in them. `name` starts the label."""
+        record, sample = run.record, sample or Trajectories.of(run, [replicate])
+        rows, curve, loss = sample.rows[replicate], sample.curve(replicate), run.loss_column
+        changes = [time for time in sample.changes if time <= curve[-1, 0]]
+        edits = read_edits(record, replicate, curve[:, 0])
+        goals = _goals(run, replicate)
+        generations = chosen_generations(record, edits, curve, changes, goals, frames)
+        events = np.intersect1d(np.append(edits.rewired, goals), generations[1:]).astype(np.int64)
+        # An event is told apart from whatever else happened since the frame before.
+        wanted = sorted({*generations, *(events - 1).tolist()})
+        graphs = dict(zip(wanted, run.networks(replicate, wanted), strict=True))
+        recorded = _rows_at(record, replicate, rows, generations)
+        teller, made = _Teller(record, replicate, graphs, goals), []
+        for before, generation in zip([None, *generations], generations, strict=False):
+            row = recorded.get(generation)
+            mutation = record.operators[int(row["mutation"])] if row is not None and row["mutation"] >= 0 else ""
+            made.append(teller.frame(before, generation, None if row is None else float(row[loss]), mutation))
+
+        epsilon, floor = record.scenario.epsilon, float(run.replicates.floor[replicate])
+        result = f"{endings(run)[replicate]}, loss {curve[-1, 1]:.3g}"
+        return cls(
+            f"{name}; replicate {replicate}: {result}" if name else f"{replicate}: {result}",
+            made,
+            curve,
+            epsilon,
+            changes,
+            None if math.isnan(floor) else floor,
+            len(np.setdiff1d(np.append(edits.rewired, changes), generations)),
+            str(replicate),
+            result,
+        )
 
     @property
     def max_weight(self) -> float:
         """The weight of the widest line, the same in every frame."""
-        return max((abs(w) for frame in self.frames for w in weights_of(frame.graph).values() if w), default=1.0)
+        return max(widest_weight(frame.graph) for frame in self.frames) or 1.0
+
+
+def endings(run: RunData) -> list[str]:
+    """Return each replicate's outcome in words."""
+    epsilon, table = run.record.scenario.epsilon, run.replicates
+    return [
+        "cannot be represented"
+        if outcome == "budget" and epsilon is not None and floor > epsilon
+        else _OUTCOMES.get(outcome, outcome)
+        for outcome, floor in zip(table.outcome.tolist(), table.floor.tolist(), strict=True)
+    ]
 
 
 def network_size(run: RunData) -> int:
@@ -69,25 +105,76 @@ def network_size(run: RunData) -> int:
 
 
 def weights_of(graph: nx.DiGraph) -> dict[tuple[Hashable, Hashable], float]:
-    """Return each edge's weight, or 0 if it has none."""
-    return {(u, v): data.get("weight", 0.0) for u, genes in graph.adjacency() for v, data in genes.items()}
+    """Return each edge's weight, or 0 if it has none, and each basal level as a weight without a regulator."""
+    weights = {(u, v): data.get("weight", 0.0) for u, genes in graph.adjacency() for v, data in genes.items()}
+    return weights | {(None, gene): basal for gene, basal in graph.nodes(data="basal") if basal is not None}
 
 
-def _story(before: Frame, graph: nx.DiGraph, generation: int, mutation: str) -> str:
-    old, new = weights_of(before.graph), weights_of(graph)
-    moved = [edge for edge in new if edge in old and old[edge] != new[edge]]
-    parts = []
-    for verb, edges in (("gained", [e for e in new if e not in old]), ("lost", [e for e in old if e not in new])):
-        if edges:
-            named = ", ".join(f"{u} → {v}" for u, v in edges)
-            parts.append(f"{verb} {named if len(edges) <= _MOST_NAMED else f'{len(edges)} edges'}")
-    if len(moved) == 1:
-        change = f"from {old[moved[0]]:+.3g} to {new[moved[0]]:+.3g}".replace("-", "−")
-        parts.append(f"moved {moved[0][0]} → {moved[0][1]} {change}")
-    elif moved:
-        parts.append(f"moved {len(moved)} weights")
-    since = "It" if before.generation == generation - 1 else f"Since generation {before.generation:,} it"
-    story = f"{since} {'; '.join(parts) or 'stayed the same'}."
-    if mutation == "extinct":
-        return f"No offspring survived; this is the last living network. {story if parts else ''}".strip()
-    return story
+def _goals(run: RunData, replicate: int) -> list[int]:
+    """The generations in which the loss came down to epsilon: at first, and after each change."""
+    times = [run.record.standings["solved_at"][replicate]]
+    if run.record.scenario.changes:
+        changes = run.changes[(run.changes.replicate == replicate) & (run.changes.recovery_time > 1)]
+        times += (changes["at"] + changes.recovery_time - 1).tolist()
+    return [int(time) for time in times if not math.isnan(time)]
+
+
+def _rows_at(record: Record, replicate: int, sampled: Rows, generations: list[int]) -> dict[int, np.void]:
+    """The rows of history at those of `generations` that were recorded."""
+    blocks = [sampled] if np.isin(generations, sampled["generation"]).all() else record.history_blocks([replicate])
+    rows = np.concatenate([sampled[-1:], *(block[np.isin(block["generation"], generations)] for block in blocks)])
+    return {int(row["generation"]): row for row in rows}
+
+
+def _changes(old: nx.DiGraph, new: nx.DiGraph) -> str:
+    neutral = {(u, v) for u, v, is_neutral in new.edges(data="neutral") if is_neutral}
+    return "; ".join(differences(weights_of(old), weights_of(new), neutral))
+
+
+class _Teller:
+    """Puts what happened to one replicate into words."""
+
+    def __init__(self, record: Record, replicate: int, graphs: dict[int, nx.DiGraph], goals: list[int]) -> None:
+        self.schedule, self.graphs, self.goals = record.schedule, graphs, goals
+        self.ancestry = Ancestry(record, replicate) if record.scenario.population and len(graphs) > 1 else None
+
+    def frame(self, before: int | None, generation: int, loss: float | None, mutation: str) -> Frame:
+        graph = self.graphs[generation]
+        if before is None:
+            return Frame(graph, generation, loss, mutation, "" if generation else "The founder.")
+        opening, closing = self._change_of_world(generation), ""
+        if mutation == "extinct":
+            closing = "No offspring survived; this is the last living network."
+        elif generation in self.goals:
+            closing = "The loss reached the goal."
+
+        eve, own, aside = self.graphs.get(generation - 1), "", ""
+        if eve is not None and (own := _changes(eve, graph)):
+            is_rewired = eve.edges != graph.edges
+            mutation, why = self._cause(generation, mutation, is_rewired)
+            own = f"{own[0].upper()}{own[1:]}. {why}".strip()
+        else:
+            is_rewired, mutation = False, mutation if mutation == "extinct" else ""
+        if before < generation - 1 and (earlier := _changes(self.graphs[before], graph if eve is None else eve)):
+            aside = f"Since generation {before:,} it {'had also ' if own else ''}{earlier}."
+        story = " ".join(filter(None, [opening, own, closing]))
+        if not (story or aside):
+            story = f"The network is as in generation {before:,}."
+        return Frame(graph, generation, loss, mutation, story, bool(opening or closing or is_rewired), aside)
+
+    def _change_of_world(self, generation: int) -> str:
+        old, new = self.schedule.world_at(generation - 1), self.schedule.world_at(generation)
+        changed = [part for part in ("target", "environment") if getattr(old, part) != getattr(new, part)]
+        return f"The {' and '.join(changed)} changed." if changed else ""
+
+    def _cause(self, generation: int, mutation: str, is_rewired: bool) -> tuple[str, str]:
+        """The mutation that made a generation's difference, and the same in sentences."""
+        if self.ancestry is None:
+            return mutation, cause([mutation])
+        mutations, descends = self.ancestry.takeover(generation)
+        if is_rewired:  # a clone's latest mutation need not be the one that rewired it
+            mutations = [kind for kind in mutations if kind not in OF_WEIGHTS]
+        mutation = mutations[-1] if mutations else ""
+        if descends:
+            return mutation, f"{cause(mutations)} That clone became the commonest."
+        return mutation, f"A rival clone became the commonest. {cause(mutations)}"

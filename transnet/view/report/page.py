@@ -13,6 +13,7 @@ True
 import base64
 import functools
 import io
+import json
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -20,17 +21,21 @@ from contextlib import nullcontext
 from importlib import resources
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
+from transnet.formats.text import as_text_cell
 from transnet.results.folder import replacing
 from transnet.version import __version__
 from transnet.view.style import any_glyphs, printable
 from transnet.wording import GAP, rounded
 
 _HEADING = re.compile(r'<section id="([^"]*)"><h2>(.*?)</h2>', re.DOTALL)
+_SVG_WIDTH = re.compile(rb'<svg [^>]*?width="([\d.]+)pt"')
+_LEAST_SCALE = 0.82  # Pixels for each point of a figure. Where that is too wide it scrolls, and its text stays legible.
 
 
 @functools.cache
@@ -67,8 +72,8 @@ def page(title: str, sections: Iterable[Markup], *, lead: Iterable[object] = (),
             links=joined(links),
             body=body,
             version=__version__,
-            style=Markup(asset("page.css")),
-            script=Markup(asset("player.js")),
+            style=Markup("".join(map(asset, ("page.css", "network.css", "player.css")))),
+            script=Markup("".join(map(asset, ("network.js", "page.js", "charts.js", "player.js")))),
         )
     )
 
@@ -92,10 +97,17 @@ def callout(title: str, sentences: Iterable[str], kind: str = "answer") -> Marku
     return tag("div", tag("h2", title), body, kind=f"callout {kind}") if body else Markup()
 
 
-def facts(values: Mapping[str, object]) -> Markup:
+def facts(values: Mapping[Any, object]) -> Markup:
     """Return labelled values."""
     return tag(
         "dl", *(tag("div", tag("dt", key), tag("dd", cell(value))) for key, value in values.items()), kind="facts"
+    )
+
+
+def terms(meanings: Mapping[str, str]) -> Markup:
+    """Return words with their meanings, in small print."""
+    return tag(
+        "dl", *(tag("div", tag("dt", word), tag("dd", meaning)) for word, meaning in meanings.items()), kind="terms"
     )
 
 
@@ -118,8 +130,22 @@ def cell(value: object) -> Markup:
     return text(value)
 
 
-def table(frame: pd.DataFrame, caption: str = "", most: int = 200) -> Markup:
-    """Return the first `most` rows of a table, without its index, and say how many were left out."""
+def _for_spreadsheet(value: object) -> object:
+    if isinstance(value, Markup):
+        value = value.striptags()
+    if cell(value) == GAP:
+        return ""
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        number = float(value)
+        return int(number) if number.is_integer() and abs(number) < 2**53 else float(f"{number:.6g}")
+    return as_text_cell(printable(" ".join(str(value).split())))
+
+
+def table(frame: pd.DataFrame, caption: str = "", most: int = 200, *, values: pd.DataFrame | None = None) -> Markup:
+    """Return the first `most` rows of a table, without its index, and say how many were left out.
+
+    Readers can copy and download it. They then get `values`, which has the same rows, if that is given.
+    """
     starts = [' class="number"' if pd.api.types.is_numeric_dtype(kind) else "" for kind in frame.dtypes]
 
     def row(name: str, values: Iterable[object]) -> str:
@@ -128,8 +154,13 @@ def table(frame: pd.DataFrame, caption: str = "", most: int = 200) -> Markup:
 
     body = "\n".join(row("td", values) for values in frame.head(most).itertuples(index=False, name=None))
     grid = f"<table><thead>{row('th', frame.columns)}</thead><tbody>{body}</tbody></table>"
-    left_out = f" The first {most:,} of {len(frame):,} rows are shown." * (len(frame) > most)
-    return Markup(f'<div class="scroll" tabindex="0">{grid}</div>') + paragraph(caption + left_out, "small")
+    if len(frame) > most:
+        caption += f" The first {most:,} of {len(frame):,} rows are shown."
+    values = frame if values is None else values
+    rows = [list(map(_for_spreadsheet, row)) for row in [values.columns, *values.head(most).itertuples(index=False)]]
+    sheet = json.dumps(rows, separators=(",", ":"), ensure_ascii=False)
+    holder = Markup('<div class="scroll" tabindex="0" data-rows="{}">{}</div>').format(sheet, Markup(grid))
+    return holder + paragraph(caption, "small")
 
 
 def rendered(drawing: Figure, kind: str = "svg") -> bytes:
@@ -157,4 +188,8 @@ def image(drawing: Figure | bytes, description: str) -> Markup:
 
 def figure(drawing: Figure | bytes, caption: str) -> Markup:
     """Return an `image` with a caption, whose first sentence also describes it to those who cannot see it."""
-    return tag("figure", image(drawing, caption.partition(". ")[0]), tag("figcaption", caption))
+    content = drawing if isinstance(drawing, bytes) else rendered(drawing)
+    width = _SVG_WIDTH.search(content)
+    holder = Markup('<div class="pan" style="--least:{:.0f}px">{}</div>')
+    picture = holder.format(_LEAST_SCALE * float(width[1]) if width else 0, image(content, caption.partition(". ")[0]))
+    return tag("figure", picture, tag("figcaption", caption))

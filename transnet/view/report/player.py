@@ -9,21 +9,21 @@ import networkx as nx
 import numpy as np
 from markupsafe import Markup
 
-from transnet.view.network.drawing import bounds_of
 from transnet.view.network.geometry import MOST_BOXES
-from transnet.view.network.key import EDGES, GENES, edge_look, gene_kind
+from transnet.view.network.key import drawing_order, edge_look, gene_look, key_names
 from transnet.view.network.regulators import mark_regulators
 from transnet.view.network.seating import Seating
 from transnet.view.network.shapes import gene_boxes, routes
-from transnet.view.network.svg import edge_svg, gene_svg, key_html
+from transnet.view.network.svg import edge_svg, gene_svg, key_html, view_box
 from transnet.view.plot.loss import loss_range, settles_early
-from transnet.view.report.film import Film, weights_of
-from transnet.view.report.page import asset
+from transnet.view.plot.muller import Bands
+from transnet.view.report import page
+from transnet.view.report.film import Film
+from transnet.view.report.terms import explained, loss_words
 from transnet.view.style import printable
 
-_MOST_LISTED = 8
 _CURVE_POINTS = 300
-_EDGE_NAMES = {look.effect: name for name, look in EDGES.items()}
+_BAND_STEPS = 400
 
 
 def player(films: Sequence[Film], choice: str = "Replicate", first: int = 0) -> Markup:
@@ -34,60 +34,101 @@ def player(films: Sequence[Film], choice: str = "Replicate", first: int = 0) -> 
     films
         From `Film.of(run, replicate, frames)`. The caller bounds their size.
     choice
-        What the reader picks.
+        What the reader picks. The page's address keeps it under this name.
     first
         The film that is shown at first. `film_link` leads to any other.
     """
-    kinds: set[str] = set()
-    data = {"first": first, "films": [_film_data(film, kinds) for film in films]}
+    names: set[str] = set()
+    keys = [film.key for film in films]
+    if len(set(keys)) < len(keys) or not all(keys):
+        keys = [str(index) for index in range(len(films))]
+    shown = [{"key": key, **_film_data(film, names)} for key, film in zip(keys, films, strict=True)]
+    data = {"choice": choice.lower(), "first": first, "films": shown}
     # With no "<" in it, no name can end the script element.
     text = json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False).replace("<", "\\u003c")
-    return Markup(asset("player.html")).format(choice=choice, key=key_html(kinds), data=Markup(text))
+    words = loss_words(any(film.epsilon is not None for film in films), any(film.floor is not None for film in films))
+    words.append("Width of a line")
+    if names & {"neutral gene", "neutral edge"}:
+        words.append("Neutral")
+    terms = explained(words)
+    return Markup(page.asset("player.html")).format(choice=choice, key=key_html(names), terms=terms, data=Markup(text))
 
 
-def film_link(content: object, film: int) -> Markup:
+def film_link(content: object, film: Film, choice: str = "Replicate") -> Markup:
     """Return a link that shows a film in the page's first player."""
-    return Markup('<a href="#" data-film="{}">{}</a>').format(film, content)
+    return Markup('<a href="?{0}={1}" data-film="{1}">{2}</a>').format(choice.lower(), film.key, content)
 
 
-def _rounded(value: float | None, digits: int = 7) -> float | None:
-    """The script rounds again, to three digits, and must then agree with the rest of the page."""
+def side_by_side(left: int, right: int, gallery: Sequence[int] = ()) -> Markup:
+    """Return the last networks of two films that the reader chooses, then those of the `gallery`.
+
+    Films go by their places in the page's first player, whose drawings these are.
+    """
+    side = Markup(
+        '<div data-side="{0}" data-first="{1}"><label class="choice"><span>{2}</span>'
+        '<select autocomplete="off"></select></label><figure></figure></div>'
+    )
+    pair = page.tag("div", side.format("left", left, "Left"), side.format("right", right, "Right"), kind="pair")
+    panels = [Markup('<figure data-panel="{}"></figure>').format(index) for index in gallery]
+    return page.joined([pair, panels and page.tag("h3", "Every cell"), page.tag("div", *panels, kind="gallery")])
+
+
+def _rounded(value: float | None, digits: int = 3) -> float | None:
     return float(f"{value:.{digits}g}") if value is not None and math.isfinite(value) else None
 
 
-def _film_data(film: Film, kinds: set[str]) -> dict[str, Any]:
-    weights = [weights_of(frame.graph) for frame in film.frames]
-    # Most mutations move a weight and no more, so each wiring is routed once.
-    wirings = [(*edges, str(frame.graph.graph)) for frame, edges in zip(film.frames, weights, strict=True)]
+def _wiring(graph: nx.DiGraph) -> Hashable:
+    """All that decides how a graph is marked and routed. Most mutations move a weight and leave this alone."""
+    return (
+        tuple(graph.edges(data="neutral")),
+        tuple(graph.nodes(data="neutral")),
+        str(graph.graph.get("true_regulators")),
+    )
+
+
+def _film_data(film: Film, names: set[str]) -> dict[str, Any]:
+    wirings = [_wiring(frame.graph) for frame in film.frames]
     graphs = {wiring: frame.graph for wiring, frame in zip(wirings, film.frames, strict=True)}
     marked = {wiring: mark_regulators(graph) for wiring, graph in graphs.items()}
-    stage = _Stage(Seating(list(marked.values())), film.max_weight, kinds)
-    wired = {wiring: stage.wire(graph) for wiring, graph in marked.items()}
+    stage = _Stage(Seating(list(marked.values())), film.max_weight)
     frames = []
-    names: dict[tuple[Hashable, Hashable], int] = {}
-    for frame, wiring, edges in zip(film.frames, wirings, weights, strict=True):
-        genes, curves = wired[wiring]
-        shapes = [stage.edge(curve, {**data, **frame.graph.succ.get(u, {}).get(v, {})}) for u, v, data, curve in curves]
-        strongest = sorted((edge for edge in edges if edges[edge]), key=lambda edge: -abs(edges[edge]))[:_MOST_LISTED]
+    for frame, wiring in zip(film.frames, wirings, strict=True):
+        told = {
+            "mutation": frame.mutation,
+            "story": printable(frame.story),
+            "aside": printable(frame.aside),
+            "isEvent": frame.is_event,
+        }
+        genes, edges = stage.shapes_of(frame.graph, marked[wiring])
         frames.append(
-            {
-                "generation": frame.generation,
-                "loss": _rounded(frame.loss),
-                "mutation": frame.mutation,
-                "story": printable(frame.story),
-                "shapes": shapes + genes,
-                "edges": len(edges),
-                "weights": [(names.setdefault(edge, len(names)), _rounded(edges[edge])) for edge in strongest],
-            }
+            {"generation": frame.generation, "loss": _rounded(frame.loss), "genes": genes, "edges": edges}
+            | {name: value for name, value in told.items() if value}
         )
+    names.update(*map(key_names, marked.values()))
     return {
         "label": printable(film.label),
+        "result": printable(film.result),
+        "epsilon": _rounded(film.epsilon),
+        "floor": _rounded(film.floor),
+        "widest": _rounded(film.max_weight),
+        "leftOut": film.left_out,
         "view": stage.view,
         "shapes": stage.shapes,
-        "names": [printable(f"{u} → {v}") for u, v in names],
+        "names": [printable(f"{u} → {v}") for u, v in stage.edges],
         "frames": frames,
         "chart": _chart_data(film) if len(film.curve) > 1 else None,
+        "muller": film.bands and _muller_data(film.bands),
     }
+
+
+def _muller_data(muller: Bands) -> dict[str, Any]:
+    bands = [
+        band._asdict()
+        | {edge: np.rint(getattr(band, edge) * _BAND_STEPS).astype(int).tolist() for edge in ("lower", "upper")}
+        | {"label": printable(band.label), "story": printable(band.story)}
+        for band in muller.bands
+    ]
+    return {"times": muller.times.astype(int).tolist(), "steps": _BAND_STEPS, "bands": bands}
 
 
 def _chart_data(film: Film) -> dict[str, Any]:
@@ -102,7 +143,6 @@ def _chart_data(film: Film) -> dict[str, Any]:
         "range": [bottom, top],
         "logLoss": is_log,
         "logTime": not film.changes and settles_early(generations, losses),
-        "epsilon": film.epsilon,
         "changes": film.changes,
     }
 
@@ -110,11 +150,13 @@ def _chart_data(film: Film) -> dict[str, Any]:
 class _Stage:
     """Collects the distinct shapes of one film, to which its frames refer by number."""
 
-    def __init__(self, seating: Seating, max_weight: float, kinds: set[str]) -> None:
-        self.seating, self.max_weight, self.kinds = seating, max_weight, kinds
+    def __init__(self, seating: Seating, max_weight: float) -> None:
+        self.seating, self.max_weight = seating, max_weight
         self.shapes: list[str] = []
+        self.edges: dict[tuple[Hashable, Hashable], int] = {}
         self.view: list[float] = []
         self._numbers: dict[Hashable, int] = {}
+        self._routed: dict[Hashable, Any] = {}
 
     def _number(self, key: Hashable, make: Any, *arguments: Any) -> int:
         if key not in self._numbers:
@@ -122,23 +164,34 @@ class _Stage:
             self.shapes.append(make(*arguments))
         return self._numbers[key]
 
-    def wire(self, graph: nx.DiGraph) -> tuple[list[int], list[Any]]:
-        """Return the shapes of a marked graph's genes, and its edges with their curves."""
-        places = self.seating.positions(graph)
-        boxes, genes = gene_boxes(graph, places), []
-        is_dot = len(places) > MOST_BOXES
-        if not self.view:
-            frame = bounds_of(places, boxes)
-            self.view = [round(float(side), 1) for side in (frame.x0, -frame.y1, frame.width, frame.height)]
-        for gene in graph:
-            kind, box = gene_kind(graph, gene), boxes[gene]
-            self.kinds.add(kind)
-            genes.append(self._number((gene, kind, box.height), gene_svg, gene, box, GENES[kind], is_dot))
-        curves = routes(graph, places, boxes)
-        return genes, [(u, v, data, tuple(curves[u, v])) for u, v, data in graph.edges(data=True)]
+    def _route(self, marked: nx.DiGraph) -> Any:
+        wiring = tuple(marked), tuple(marked.edges)
+        if wiring not in self._routed:
+            places = self.seating.positions(marked)
+            boxes = gene_boxes(marked, places)
+            self.view = self.view or view_box(places, boxes)
+            curves = {edge: tuple(curve) for edge, curve in routes(marked, places, boxes).items()}
+            self._routed[wiring] = boxes, curves, len(places) > MOST_BOXES
+        return self._routed[wiring]
 
-    def edge(self, curve: tuple[complex, ...], attributes: dict[str, Any]) -> int:
-        look = edge_look(attributes, self.max_weight)
-        look = look._replace(width=round(look.width * 5) / 5)
-        self.kinds.add(_EDGE_NAMES.get(look.effect, ""))
-        return self._number((curve, look), edge_svg, list(curve), look)
+    def shapes_of(self, graph: nx.DiGraph, marked: nx.DiGraph) -> tuple[list[int], list[list[Any]]]:
+        """Return the shapes of a graph's genes, and of its edges, each with its name, its weight and 1 if neutral.
+
+        `marked` has the same wiring, though not the same weights. The edge of a missed regulator is only a shape.
+        """
+        boxes, curves, is_dot = self._route(marked)
+        genes = []
+        for gene in marked:
+            look, box, attributes = gene_look(marked, gene), boxes[gene], graph.nodes.get(gene, {})
+            key = gene, look, box.height, attributes.get("gate"), attributes.get("basal")
+            genes.append(self._number(key, gene_svg, gene, attributes, box, look, is_dot))
+        edges = []
+        for u, v, marks in marked.edges(data=True):
+            own = graph.get_edge_data(u, v)
+            line = edge_look(marks | (own or {}), self.max_weight)
+            line = line._replace(width=round(line.width * 5) / 5)
+            edge: list[Any] = [self._number((curves[u, v], line), edge_svg, list(curves[u, v]), line)]
+            if own is not None:
+                edge += [self.edges.setdefault((u, v), len(self.edges)), _rounded(own.get("weight"))]
+            edges.append((drawing_order(line), [*edge, 1] if line.is_faint else edge))
+        return genes, [edge for _, edge in sorted(edges, key=lambda pair: pair[0])]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +10,31 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from transnet.analysis.measures import MEASURES
 from transnet.analysis.run_data import RunData
 from transnet.results.folder import write_text
 from transnet.results.inputs import without_folders
 from transnet.scenario.source import to_toml
+from transnet.scenario.words import key_words
 from transnet.view.answer import about, answer, title_of
 from transnet.view.network.drawing import draw
 from transnet.view.plot.loss import plot_loss
-from transnet.view.plot.muller import plot_muller
+from transnet.view.plot.muller import muller_bands, plot_muller
 from transnet.view.plot.outcome import plot_predictions, predictions
 from transnet.view.plot.trajectories import Trajectories, first_replicates
 from transnet.view.report import page
-from transnet.view.report.film import Film, network_size
+from transnet.view.report.film import Film, endings, network_size
 from transnet.view.report.held_out_section import scores_section
 from transnet.view.report.player import film_link, player
+from transnet.view.report.terms import explained, loss_words
 from transnet.view.terminal import headline_figures
 
 MOST_FILMS, MOST_FRAMES, FEWEST_FRAMES = 20, 60, 20
 EDGE_BUDGET = 6000  # Edges over all frames, which is what a player costs in time and bytes.
 MOST_DRAWN_EDGES = 2000
+SKIPPED = "The slider skips generations: it stops where an edge came or went, the world changed, or the loss moved."
 _MOST_SCENARIO_CHARACTERS = 20_000
+_MOST_BANDS, _BAND_TIMES = 60, 120
 
 
 def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> None:
@@ -49,6 +55,11 @@ def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> 
     # The reader sees the best replicate first, so it gets more frames.
     films = [Film.of(run, replicate, frames * (4 if replicate == best else 1), sample) for replicate in shown]
     record, scenario = run.record, run.record.scenario
+    if scenario.population:
+        bands = (muller_bands(run, replicate, _MOST_BANDS, _BAND_TIMES) for replicate in shown)
+        films = [replace(film, bands=its_bands) for film, its_bands in zip(films, bands, strict=True)]
+    if films:  # the player has each replicate's own
+        pictures.pop("muller", None)
     parts = [
         _networks(run, shown, films),
         page.section("Loss and regulators", page.columns(_loss(run, pictures["loss"]), _regulators(run))),
@@ -56,12 +67,13 @@ def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> 
         page.section("Predictions", page.columns(*_figures(pictures, "predictions"))),
         page.section("Population", *_figures(pictures, "muller")),
         *sections,
-        _replicates(run, shown),
+        _replicates(run, dict(zip(shown, films, strict=True))),
         scenario_section(record.facts["scenario"], run.derived),
     ]
     lead = [
         opening(scenario.description, scenario.source, answer(run)),
         page.facts(headline_figures(run)),
+        explained(loss_words(scenario.epsilon is not None, bool((run.replicates.floor > 0).any()))),
         page.callout("Advice", run.advice, "advice"),
         page.callout("Notes on the input", run.notes, "notes"),
     ]
@@ -80,18 +92,37 @@ def _with_code(html: Markup) -> Markup:
     return Markup(re.sub(r"`([^`<]+)`", r"<code>\1</code>", str(html)))
 
 
-def scenario_section(settings: dict[str, Any], derived: Mapping[str, object]) -> Markup:
-    """Return the section that shows a scenario and the defaults that were derived for it."""
+def scenario_section(
+    settings: dict[str, Any], derived: Mapping[str, object], command: str | None = "transnet run scenario.toml"
+) -> Markup:
+    """Return the section that shows a scenario, its derived defaults, and the command that repeats it if one can."""
     toml = to_toml(without_folders(settings))
+    text = Markup('<pre data-file="scenario.toml">{}</pre>').format(toml)
     if len(toml) > _MOST_SCENARIO_CHARACTERS:
-        toml = toml[:_MOST_SCENARIO_CHARACTERS].rpartition("\n")[0] + "\n# The rest is in scenario.toml."
-    values = {key: _setting(value) for key, value in derived.items()}
+        text = page.tag("pre", toml[:_MOST_SCENARIO_CHARACTERS].rpartition("\n")[0], "# The rest is in scenario.toml.")
+    repeat = [page.paragraph("This used Python code of its own, so only the program that made it can repeat it.")]
+    if command and not _has_plugins(settings):
+        repeat = [
+            page.paragraph("To repeat this, run in its results folder:"),
+            page.tag("pre", command, kind="command"),
+        ]
+    values = {_named_key(key): _setting(value) for key, value in derived.items()}
     return page.section(
         "Scenario",
+        *repeat,
         values and page.paragraph("The scenario left these keys open, so they were derived from the problem."),
         page.facts(values),
-        page.folded("The whole scenario, as in scenario.toml", page.tag("pre", toml)),
+        page.folded("The whole scenario, as in scenario.toml", text),
     )
+
+
+def _has_plugins(settings: dict[str, Any]) -> bool:
+    parts = [settings, settings.get("vary", {}), *settings.get("variants", {}).values()]
+    return any(key.partition(".")[0] == "plugins" and value for part in parts for key, value in part.items())
+
+
+def _named_key(key: str) -> Markup:
+    return page.joined([key_words(key), key_words(key) != key and page.tag("code", f"({key})")])
 
 
 def _setting(value: object) -> object:
@@ -118,19 +149,18 @@ def _networks(run: RunData, shown: list[int], films: list[Film]) -> Markup:
     if len(shown) < total:
         left_out.append(f"The player has {len(shown):,} of {total:,} replicates, including that with the least loss.")
     if any(len(film.frames) <= film.curve[-1, 0] for film in films):
-        left_out.append("The slider skips generations of long histories.")
+        left_out.append(SKIPPED)
     if left_out:
         left_out.append("The command transnet export writes any generation of any replicate.")
-    whose = " The network is that of the commonest genotype." * bool(run.record.scenario.population)
     return page.section(
         "Networks",
         player(films, first=shown.index(run.best_replicate)),
-        page.paragraph(" ".join([f"A line's width shows the size of its weight.{whose}", *left_out]), "small"),
+        page.paragraph(" ".join(left_out), "small"),
     )
 
 
 def _loss(run: RunData, picture: bytes) -> Markup:
-    goal = " ε is the goal." * (run.record.scenario.epsilon is not None)
+    goal = "" if run.record.scenario.epsilon is None else " ε is the goal."
     return page.figure(picture, f"Loss over the generations. It is the expected squared error of expression.{goal}")
 
 
@@ -161,11 +191,22 @@ def _regulators(run: RunData) -> Markup:
     shown["Weight"] = table.weight
     if len(run.record.names.outputs) == 1:
         del shown["Gene"]
-    return page.table(shown, "Regulators, direct or not, with their median net weights (regulators.csv).", most)
+    return page.table(
+        shown, "Regulators, direct or not, with their median net weights (regulators.csv).", most, values=table
+    )
 
 
-def _replicates(run: RunData, shown: list[int]) -> Markup:
+def _replicates(run: RunData, films: dict[int, Film]) -> Markup:
     table, most = run.replicates.dropna(axis="columns", how="all"), 100
-    links = [film_link(i, shown.index(i)) if i in shown else i for i in table.replicate.head(most)]
-    table = table.assign(replicate=pd.Series(links, dtype=object))
-    return page.section("Replicates", page.table(table, "Each replicate's last generation (replicates.csv).", most))
+    links = [film_link(i, films[i]) if i in films else i for i in table.replicate.head(most)]
+    shown = table.assign(replicate=pd.Series(links, dtype=object)).rename(columns=_heading)
+    shown["outcome"] = endings(run)
+    caption = "Each replicate's last generation (replicates.csv)."
+    words = loss_words(False, "floor" in table)
+    return page.section("Replicates", page.table(shown, caption, most, values=table), explained(words))
+
+
+def _heading(column: str) -> str:
+    """A column holds each replicate's own value, so that `generations` is how long it ran."""
+    headings = {"generations": "generations", "fan_in": "fan-in", "solved_at": "reached ε in generation"}
+    return headings.get(column) or (MEASURES[column].label if column in MEASURES else column.replace("_", " "))

@@ -1,109 +1,105 @@
-"use strict";
-// Shows the frames that player.py prepared. Users' text is set as textContent, or was escaped there.
+// Shows the frames that player.py prepared. Users' text is set as text, or escaped.
+// The address holds what the reader chose, in its query, which links to sections leave alone.
 
-const FRAME_MILLISECONDS = 350;
-const PLOT = { left: 46, right: 330, top: 16, bottom: 148 };
+const FRAME_MILLISECONDS = 600;
+const signed = (weight) => (weight > 0 ? "+" : "") + figures(weight);
+const orDash = (value) => (value === null ? "–" : figures(value));
+const chosen = (name) => new URLSearchParams(location.search).get(name);
 
-const count = (value) => value.toLocaleString("en-US");
-const figures = (value) => {
-  const rounded = Number(value.toPrecision(3));
-  const isPlain = rounded === 0 || (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < 1e6);
-  return (isPlain ? String(rounded) : rounded.toExponential()).replaceAll("-", "−");
-};
-
-function evenTicks(top, least = 0) {
-  const power = 10 ** Math.floor(Math.log10(top / 4));
-  const step = Math.max(least, [1, 2, 5, 10].find((factor) => factor * power >= top / 4) * power);
-  return Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => i * step);
+function addressWith(choices, hash = location.hash) {
+  const address = new URL(location);
+  for (const [name, value] of Object.entries(choices)) {
+    if (value === null) address.searchParams.delete(name);
+    else address.searchParams.set(name, value);
+  }
+  return Object.assign(address, { hash }).href;
 }
 
-function decadeTicks(bottom, top) {
-  const first = Math.ceil(Math.log10(bottom)), last = Math.floor(Math.log10(top));
-  const decades = Array.from({ length: last - first + 1 }, (_, i) => 10 ** (first + i));
-  if (decades.length > 2) return decades.filter((_, i) => i % Math.ceil(decades.length / 5) === 0);
-  const steps = [0.2, 0.5, 1, 2, 5, 10, 20, 50].map((factor) => factor * 10 ** first);
-  return steps.filter((tick) => tick >= bottom && tick <= top);
+function remember(address) {
+  if (address !== location.href) history.pushState(null, "", address);
 }
 
-// Draws a loss curve, and returns its scales.
-function drawChart(svg, chart) {
-  const [bottom, top] = chart.range, last = chart.generations.at(-1);
-  const across = (g) => (chart.logTime ? Math.log1p(g) / Math.log1p(last) : g / last);
-  const up = (loss) => (chart.logLoss ? Math.log(loss / bottom) / Math.log(top / bottom) : loss / top);
-  const x = (generation) => PLOT.left + (PLOT.right - PLOT.left) * across(generation);
-  const y = (loss) => PLOT.bottom - (PLOT.bottom - PLOT.top) * up(Math.max(bottom, loss ?? top));
-  const level = (loss, kind) => `<path class="${kind}" d="M${PLOT.left} ${y(loss)}H${PLOT.right}"/>`;
-  const label = (left, down, anchor, text) => `<text x="${left}" y="${down}" text-anchor="${anchor}">${text}</text>`;
-  const points = chart.generations.map((generation, i) => `${x(generation)} ${y(chart.losses[i])}`);
-  const changeTop = chart.changes.length > 30 ? PLOT.bottom - 4 : PLOT.top;
-  svg.innerHTML = [
-    label(PLOT.left, 9, "start", "Loss by generation"),
-    ...(chart.logLoss ? decadeTicks(bottom, top) : evenTicks(top)).map(
-      (loss) => level(loss, "grid") + label(PLOT.left - 5, y(loss) + 4, "end", figures(loss)),
+// Leaves a click that asks for a new tab to the browser.
+const isPlain = (click) => !(click.ctrlKey || click.metaKey || click.shiftKey);
+
+function drawNetwork(svg, film, frame) {
+  const edges = frame.edges.map(([shape, name, weight, isNeutral]) => {
+    if (name === undefined) return film.shapes[shape];
+    const tip = film.names[name] + (weight === null ? "" : `: ${signed(weight)}`) + (isNeutral ? " (neutral)" : "");
+    return `<g class="edge" data-tip="${escaped(tip)}">${film.shapes[shape]}</g>`;
+  });
+  svg.setAttribute("viewBox", film.view.join(" "));
+  svg.style.cssText = `--width:${film.view[2]};--height:${film.view[3]}`;
+  svg.innerHTML = edges.join("") + frame.genes.map((shape) => film.shapes[shape]).join("");
+  svg.setAttribute("aria-label", `${film.label}. A network with ${svg.querySelectorAll(".edge").length} edges.`);
+  widenEdges(svg);
+}
+
+function weightRows(film, frame) {
+  const edges = frame.edges.filter((edge) => edge.length > 1).sort((a, b) => Math.abs(b[2]) - Math.abs(a[2]));
+  return edges.map(([, name, weight, isNeutral]) =>
+    element(
+      "tr",
+      { className: isNeutral ? "neutral" : "" },
+      element("td", {}, film.names[name]),
+      element("td", { className: "number" }, weight === null ? "–" : signed(weight)),
     ),
-    ...(chart.logTime ? decadeTicks(1, last) : evenTicks(last, 1)).map((generation) =>
-      label(x(generation), PLOT.bottom + 15, across(generation) > 0.95 ? "end" : "middle", count(generation)),
-    ),
-    ...chart.changes.map((generation) => `<path class="level" d="M${x(generation)} ${changeTop}V${PLOT.bottom}"/>`),
-    chart.epsilon ? level(chart.epsilon, "level") + label(PLOT.right + 3, y(chart.epsilon) + 3, "start", "ε") : "",
-    `<path class="curve" d="M${points.join("L")}"/><circle r="5"/>`,
-  ].join("");
-  return { x, y };
+  );
 }
 
-function startPlayer(root) {
+function startPlayer(root, position) {
   const find = (selector) => root.querySelector(selector);
-  const { films, first } = JSON.parse(find("script").textContent);
-  const [choice, button, slider] = ["select", "button", "input"].map(find);
-  const [network, chart, story, weights] = [".network", ".chart", ".story", ".weights"].map(find);
-  let film, scales, timer;
+  const { films, first, choice } = JSON.parse(find("script").textContent);
+  const [filmName, frameName] = [choice, "generation"].map((name) => (position ? `${name}${position + 1}` : name));
+  const [menu, button, slider] = ["select", ".play", "input"].map(find);
+  const [network, chart, muller, story, events] = [".network", ".chart", ".muller", ".story", ".events ol"].map(find);
+  const show = (name, text) => (find(`[data-show=${name}]`).textContent = text);
+  let film, frame, curve, markClones, timer;
+
+  const addressOf = (shown, hash) =>
+    addressWith({ [filmName]: film.key, [frameName]: shown === film.frames.at(-1) ? null : shown.generation }, hash);
+  const keepFrame = () => history.replaceState(null, "", addressOf(frame));
 
   function showFrame(index) {
-    const frame = film.frames[index];
+    frame = film.frames[index];
     slider.value = index;
-    network.innerHTML = frame.shapes.map((shape) => film.shapes[shape]).join("");
-    network.setAttribute("aria-label", `${film.label}. A network with ${frame.edges} edges.`);
-    story.textContent = frame.story;
+    drawNetwork(network, film, frame);
+    story.textContent = [frame.story, frame.aside].filter(Boolean).join(" ");
     find(".readout").hidden = frame.generation === null;
     if (frame.generation !== null) {
       slider.setAttribute("aria-valuetext", `generation ${frame.generation}`);
-      find("[data-show=generation]").textContent = count(frame.generation);
-      find("[data-show=loss]").textContent = frame.loss === null ? "–" : figures(frame.loss);
-      find("[data-show=mutation]").textContent = frame.mutation || "–";
+      show("generation", count(frame.generation));
+      show("loss", orDash(frame.loss));
+      show("mutation", frame.mutation ?? "–");
     }
-    if (scales) {
-      find("circle").setAttribute("cx", scales.x(frame.generation));
-      find("circle").setAttribute("cy", scales.y(frame.loss));
-    }
-    const isCut = frame.weights.length < frame.edges;
-    weights.querySelector("th").textContent = isCut ? `Strongest of ${count(frame.edges)} edges` : "Edge";
-    weights.tBodies[0].replaceChildren();
-    // Blank rows keep the page from jumping as edges come and go.
-    for (let i = 0; i < film.rows; i++) {
-      const row = weights.tBodies[0].insertRow(), [name, weight] = frame.weights[i] ?? [];
-      row.style.visibility = weight ? "" : "hidden";
-      row.insertCell().textContent = film.names[name] ?? "–";
-      const text = weight ? (weight > 0 ? "+" : "") + figures(weight) : "";
-      Object.assign(row.insertCell(), { className: "number", textContent: text });
+    curve?.mark(frame);
+    markClones?.(frame);
+    find(".weights tbody").replaceChildren(...weightRows(film, frame));
+    for (const link of events.querySelectorAll("a")) {
+      link.ariaCurrent = link.frame === frame ? "true" : null;
+      if (link.frame === frame) events.scrollTop = link.offsetTop - (events.clientHeight - link.offsetHeight) / 2;
     }
   }
 
   function showFilm(index) {
-    pause();
-    choice.value = index;
+    menu.value = index;
     film = films[index];
-    film.rows = Math.max(...film.frames.map((frame) => frame.weights.length));
-    const [, , width, height] = film.view;
-    network.setAttribute("viewBox", film.view.join(" "));
-    // Names stay between 6 and 18 pixels high; a wider drawing scrolls.
-    network.style.minWidth = `${0.7 * width}px`;
-    network.style.maxWidth = `${width * Math.min(2, Math.max(1, 560 / height))}px`;
     find(".transport").hidden = film.frames.length < 2;
-    weights.hidden = film.rows === 0;
-    chart.toggleAttribute("hidden", !film.chart);
-    scales = film.chart && drawChart(chart, film.chart);
     slider.max = film.frames.length - 1;
-    showFrame(film.frames.length - 1);
+    const levels = [["Epsilon (ε)", film.epsilon], [film.chart?.changes.length ? "Floor at the end" : "Floor", film.floor]];
+    const given = [...levels, ["Widest line", film.widest]].filter(([, value]) => value !== null);
+    show("levels", given.map(([name, value]) => `${name} ${figures(value)}`).join(" · "));
+    chart.toggleAttribute("hidden", !film.chart);
+    curve = film.chart && drawChart(chart, film);
+    find(".clones").hidden = !film.muller;
+    markClones = film.muller && drawMuller(muller, film);
+    const items = film.frames.filter(({ isEvent }) => isEvent).map((event) => {
+      const parts = [element("b", {}, count(event.generation)), element("span", {}, event.story)];
+      return element("li", {}, element("a", { href: addressOf(event, ""), frame: event }, ...parts));
+    });
+    events.replaceChildren(...items);
+    find(".events").hidden = !items.length;
+    show("left-out", film.leftOut ? `${count(film.leftOut)} more ${film.leftOut > 1 ? "are" : "is"} left out.` : "");
   }
 
   function pause() {
@@ -119,35 +115,106 @@ function startPlayer(root) {
     timer = setInterval(() => {
       showFrame(slider.valueAsNumber + 1);
       if (slider.value === slider.max) pause();
+      keepFrame();
     }, FRAME_MILLISECONDS);
   }
 
-  choice.append(...films.map(({ label }, index) => new Option(label, index)));
-  choice.addEventListener("change", () => showFilm(choice.selectedIndex));
+  const indexOf = (key, otherwise) => (films.some((f) => f.key === key) ? films.findIndex((f) => f.key === key) : otherwise);
+
+  function go(index, generation = Infinity) {
+    pause();
+    if (films[index] !== film) showFilm(index);
+    const later = film.frames.findIndex((other) => other.generation > generation);
+    showFrame(later < 0 ? film.frames.length - 1 : Math.max(0, later - 1));
+  }
+
+  const followAddress = () => go(indexOf(chosen(filmName), first), Number(chosen(frameName) ?? Infinity));
+
+  menu.append(...films.map(({ label }, index) => new Option(label, index)));
+  menu.addEventListener("change", () => {
+    go(menu.selectedIndex);
+    remember(addressOf(frame));
+  });
   button.addEventListener("click", () => (timer ? pause() : play()));
   slider.addEventListener("input", () => {
     pause();
     showFrame(slider.valueAsNumber);
   });
-  chart.addEventListener("click", (event) => {
-    const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse()).x;
-    const distances = film.frames.map((frame) => Math.abs(scales.x(frame.generation) - at));
+  slider.addEventListener("change", keepFrame);
+  chart.addEventListener("click", (click) => {
+    const at = new DOMPoint(click.clientX, click.clientY).matrixTransform(chart.getScreenCTM().inverse()).x;
+    const distances = film.frames.map(({ generation }) => Math.abs(curve.x(generation) - at));
     pause();
     showFrame(distances.indexOf(Math.min(...distances)));
+    keepFrame();
   });
-  showFilm(first);
+  events.addEventListener("click", (click) => {
+    const link = click.target.closest("a");
+    if (!link || !isPlain(click)) return;
+    click.preventDefault();
+    const scrolled = events.scrollTop;
+    go(menu.selectedIndex, link.frame.generation);
+    events.scrollTop = scrolled;
+    remember(addressOf(frame));
+    network.scrollIntoView({ block: "nearest", inline: "nearest" });
+  });
+  const name = (what) => `${what}-${choice}-${film.key}`;
+  find(".stage").append(
+    tools(
+      toolButton("Download network", () => saveSvg(`${name("network")}-generation-${frame.generation}`, network)),
+      toolButton("Download curve", () => saveSvg(name("loss"), chart)),
+    ),
+  );
+  find(".clones").append(tools(toolButton("Download SVG", () => saveSvg(name("muller"), muller))));
+  addEventListener("popstate", followAddress);
+  addEventListener("resize", () => film.muller && (markClones = drawMuller(muller, film))(frame));
+  followAddress();
 
-  return (index) => {
-    showFilm(index);
+  const open = (key) => {
+    go(indexOf(key, first));
+    remember(addressOf(frame, root.closest("section")?.id));
     root.scrollIntoView();
-    choice.focus({ preventScroll: true });
+    menu.focus({ preventScroll: true });
   };
+  return { films, network, indexOf, open };
+}
+
+// A film's last network, under its name and how it ended.
+function showPanel(figure, film) {
+  const svg = players[0].network.cloneNode();
+  drawNetwork(svg, film, film.frames.at(-1));
+  const name = element("a", { href: `?cell=${film.key}` }, film.label.slice(0, film.label.lastIndexOf(":")));
+  name.dataset.film = film.key;
+  figure.style.setProperty("--width", film.view[2]);
+  figure.replaceChildren(
+    element("figcaption", {}, name, element("strong", {}, film.result), `Widest line ${figures(film.widest)}`),
+    element("div", { className: "pan" }, svg),
+    tools(toolButton("Download SVG", () => saveSvg(`network-cell-${film.key}`, svg))),
+  );
+}
+
+function startSide(root) {
+  const { films, indexOf } = players[0], { side, first } = root.dataset, menu = root.querySelector("select");
+  const show = () => showPanel(root.querySelector("figure"), films[menu.value]);
+  const followAddress = () => {
+    menu.value = indexOf(chosen(side), first);
+    show();
+  };
+  menu.append(...films.map(({ label }, index) => new Option(label, index)));
+  menu.addEventListener("change", () => {
+    show();
+    remember(addressWith({ [side]: films[menu.value].key }));
+  });
+  addEventListener("popstate", followAddress);
+  followAddress();
 }
 
 const players = [...document.querySelectorAll(".player")].map(startPlayer);
-document.addEventListener("click", (event) => {
-  const link = event.target.closest("[data-film]");
-  if (!link) return;
-  event.preventDefault();
-  players[0](Number(link.dataset.film));
+document.querySelectorAll("[data-side]").forEach(startSide);
+for (const figure of document.querySelectorAll("[data-panel]")) showPanel(figure, players[0].films[figure.dataset.panel]);
+document.addEventListener("click", (click) => {
+  const link = click.target.closest("[data-film]");
+  if (!link || !isPlain(click)) return;
+  click.preventDefault();
+  players[0].open(link.dataset.film);
 });

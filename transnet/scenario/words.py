@@ -1,0 +1,52 @@
+"""What a scenario's keys are called on axes, in sentences and beside controls."""
+
+_WORDS = {
+    "budget": "generations allowed",
+    "generations": "generations allowed",
+    "record_every": "generations between records",
+    "stop_at_success": "stopping at success",
+    "environment.kind": "kind of environment",
+    "environment.factors": "factors",
+    "environment.modules": "modules",
+    "environment.smoothness": "smoothness",
+    "target.column": "gene",
+    "target.sparsity": "true regulators",
+    "target.min_weight": "least true weight",
+    "target.max_weight": "greatest true weight",
+    "target.outputs": "outputs",
+    "network.max_fan_in": "fan-in limit",
+    "network.max_depth": "depth limit",
+    "network.max_weight": "weight limit",
+    "network.max_genes": "gene limit",
+    "network.gate": "gate",
+    "network.output_gate": "output gate",
+    "network.start": "founder",
+    "network.start_layers": "founder's layers",
+    "network.start_scale": "founder's strength",
+    "mutation.kind": "mutator",
+    "mutation.offspring": "offspring a generation",
+    "mutation.add_rate": "rate of adding",
+    "selection.tolerance": "tolerance",
+    "selection.samples": "conditions sampled",
+    "selection.edge_cost": "cost of an edge",
+    "selection.depth_cost": "cost of a layer",
+    "population.mutation_rate": "mutation rate",
+    "population.strength": "strength of selection",
+    "changes.at": "generation of the change",
+    "changes.every": "generations between changes",
+}
+
+
+def key_words(key: str) -> str:
+    """Return a dotted key in words.
+
+    Examples
+    --------
+    >>> [key_words(key) for key in ("network.max_fan_in", "population.size", "mutation.rates.add")]
+    ['fan-in limit', 'population size', 'rate of add']
+    """
+    if key.startswith("mutation.rates."):
+        return f"rate of {key.removeprefix('mutation.rates.')}"
+    if key.startswith("target.weights."):
+        return f"true weight of {key.removeprefix('target.weights.')}"
+    return _WORDS.get(key) or key.replace(".", " ").replace("_", " ")
