@@ -1,21 +1,18 @@
 """What a comparison found, in sentences."""
 
 import math
-from typing import TYPE_CHECKING
 
+from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.trends import trend
 from transnet.scenario.words import key_words
 from transnet.wording import counted
-
-if TYPE_CHECKING:
-    from transnet.comparisons.data import ComparisonData
 
 EVOLVED, FINISHED, FAILED, UNFINISHED = "evolved", "finished", "failed", "unfinished"
 BEYOND_REACH, EXTINCT, UNSOLVED = "cannot be represented", "went extinct", "did not evolve"
 RECOVERED, UNRECOVERED = "recovered", "did not recover"
 
 
-def verdicts(data: "ComparisonData") -> list[str]:
+def verdicts(data: ComparisonData) -> list[str]:
     """For each cell, what became of most of its replicates."""
 
     def verdict(number: int, row: dict[str, float]) -> str:
@@ -33,7 +30,7 @@ def verdicts(data: "ComparisonData") -> list[str]:
     return [verdict(number, row) for number, row in enumerate(data.summary.to_dict("records"))]
 
 
-def _outcomes(data: "ComparisonData") -> list[str]:
+def _outcomes(data: ComparisonData) -> list[str]:
     found, count = verdicts(data), len(data.cells)
     evolved = found.count(EVOLVED)
     where = "every cell" if evolved == count else f"{evolved:,} of {counted(count, 'cell')}"
@@ -52,7 +49,7 @@ def _outcomes(data: "ComparisonData") -> list[str]:
     return sentences
 
 
-def findings(data: "ComparisonData") -> list[str]:
+def findings(data: ComparisonData) -> list[str]:
     """A paragraph on each of the first two measures, and one on the outcomes if success is the aim."""
     paragraphs = [trend(data, measure) for measure in data.measures[:2]] if data.finished else []
     if data.has_epsilon and data.aims_at_success:
@@ -60,10 +57,14 @@ def findings(data: "ComparisonData") -> list[str]:
     return list(filter(None, [data.unfinished, *paragraphs]))
 
 
-def caveats(data: "ComparisonData") -> list[str]:
+def caveats(data: ComparisonData) -> list[str]:
     sentences = []
     if data.derived:
         sentences.append(f"These derived defaults differ between cells too: {', '.join(map(key_words, data.derived))}.")
     if data.failures:
         sentences.append(f"{len(data.failures)} of {len(data.cells)} cells failed to run.")
     return sentences
+
+
+def answer(data: ComparisonData) -> str:
+    return "\n\n".join([*findings(data), *filter(None, [" ".join([*caveats(data), *data.cautions])])])

@@ -5,14 +5,11 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 from transnet.analysis.measures import MEASURES, estimate, offspring_per_generation, replicate_values
 from transnet.analysis.run_data import RunData
-from transnet.comparisons.answer import caveats, findings
-from transnet.comparisons.many_genes import fan_in_needed, merged_network
 from transnet.errors import TransnetError, did_you_mean
 from transnet.heldout.tables import CAUTION, how_held_out
 from transnet.results import estimates
@@ -263,36 +260,11 @@ class ComparisonData:
         numbers = range(len(self.cells))
         return [Estimate() if number in self.missing else estimate(self.run(number), measure) for number in numbers]
 
-    @functools.cached_property
-    def fan_in_needed(self) -> pd.DataFrame:
-        """For each measured gene, the smallest `fan_in` within one standard error of its best held-out R².
-
-        `cell` is its row of `summary`. The table is empty unless `network.max_fan_in` is varied, with folds.
-        """
-        return fan_in_needed(self)
-
-    def network(self, where: Mapping[str, Any] | None = None) -> nx.DiGraph:
-        """The genes of a varied `target.column` as one network, which may have cycles.
-
-        Each gene brings its replicate with the least loss, at the fan-in that it needs if that is varied.
-        `where` gives the value of any other varied key, and may fix the fan-in.
-
-        Raises
-        ------
-        TransnetError
-            If `target.column` is not varied, or `where` leaves several cells for a gene.
-        """
-        return merged_network(self, where or {})
-
     @property
     def cautions(self) -> list[str]:
         """How to read the scores of measured targets."""
         scored = [number for number, digest in self._digests.items() if "r2" in digest.replicates]
         return [*dict.fromkeys(how_held_out(self.run(number).record) for number in scored), CAUTION] if scored else []
-
-    def answer(self) -> str:
-        """What the comparison found, in a few short paragraphs."""
-        return "\n\n".join([*findings(self), *filter(None, [" ".join([*caveats(self), *self.cautions])])])
 
 
 def _column(labels: list[Any]) -> pd.Series:

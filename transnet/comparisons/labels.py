@@ -1,29 +1,26 @@
 """What a comparison's keys, cells, measures and estimates are called."""
 
 import math
-from typing import TYPE_CHECKING
 
 from transnet.analysis.measures import MEASURES, measure_named
+from transnet.comparisons.data import ComparisonData
 from transnet.results.estimates import Estimate
 from transnet.scenario.cells import VARIANT, Label, shown
 from transnet.scenario.words import key_words
 from transnet.wording import GAP, rounded
-
-if TYPE_CHECKING:
-    from transnet.comparisons.data import ComparisonData
 
 
 def is_numeric(labels: list[Label]) -> bool:
     return len(labels) > 1 and all(type(label) in (int, float) for label in labels)
 
 
-def short_keys(data: "ComparisonData") -> dict[str, str]:
+def short_keys(data: ComparisonData) -> dict[str, str]:
     """Each key without its section, unless that would make two alike."""
     ends = [key.partition(".")[2] or key for key in data.keys]
     return {key: end if ends.count(end) == 1 else key for key, end in zip(data.keys, ends, strict=True)}
 
 
-def short_name(data: "ComparisonData", number: int, keys: list[str]) -> str:
+def short_name(data: ComparisonData, number: int, keys: list[str]) -> str:
     """A cell's values of `keys`, such as "greedy, fan-in limit = 2"."""
     cell = data.cells[number]
     return ", ".join(shown(cell[key]) if key == VARIANT else f"{key_words(key)} = {shown(cell[key])}" for key in keys)

@@ -1,23 +1,47 @@
 """A comparison over measured genes: the fan-in that each needs, and all of them as one network."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
 import pandas as pd
 
+from transnet.comparisons.data import ComparisonData
 from transnet.errors import TransnetError
 from transnet.formats.names import name_finder
-
-if TYPE_CHECKING:
-    from transnet.comparisons.data import ComparisonData
 
 GENE, FAN_IN = "target.column", "network.max_fan_in"
 _FIGURES = ("fan_in", "held_out_r2", "standard_error")
 
 
-def other_keys(data: "ComparisonData") -> list[str]:
+class ManyGenes(ComparisonData):
+    """A comparison's tables, with what a varied `target.column` adds to them."""
+
+    @functools.cached_property
+    def fan_in_needed(self) -> pd.DataFrame:
+        """For each measured gene, the smallest `fan_in` within one standard error of its best held-out R².
+
+        `cell` is its row of `summary`. The table is empty unless `network.max_fan_in` is varied, with folds.
+        """
+        return fan_in_needed(self)
+
+    def network(self, where: Mapping[str, Any] | None = None) -> nx.DiGraph:
+        """The genes of a varied `target.column` as one network, which may have cycles.
+
+        Each gene brings its replicate with the least loss, at the fan-in that it needs if that is varied.
+        `where` gives the value of any other varied key, and may fix the fan-in.
+
+        Raises
+        ------
+        TransnetError
+            If `target.column` is not varied, or `where` leaves several cells for a gene.
+        """
+        return merged_network(self, where or {})
+
+
+def other_keys(data: ComparisonData) -> list[str]:
     """The keys, besides the gene and the fan-in, that have several values."""
     return [key for key in data.keys if key not in (GENE, FAN_IN) and len(data.axes[key]) > 1]
 
@@ -28,7 +52,7 @@ def within_one_standard_error(cells: pd.DataFrame) -> tuple[Any, Any]:
     return cells.fan_in[cells.held_out_r2 >= cells.held_out_r2[best] - cells.standard_error[best]].idxmin(), best
 
 
-def fan_in_needed(data: "ComparisonData") -> pd.DataFrame:
+def fan_in_needed(data: ComparisonData) -> pd.DataFrame:
     """See `Comparison.fan_in_needed`."""
     others, sweeps = other_keys(data), defaultdict(dict)  # type: ignore[var-annotated]
     for number in data.finished if len(data.axes.get(FAN_IN, ())) > 1 else ():
@@ -44,13 +68,13 @@ def fan_in_needed(data: "ComparisonData") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["gene", *others, *_FIGURES, *(f"best_{name}" for name in _FIGURES), "cell"])
 
 
-def can_merge(data: "ComparisonData") -> bool:
+def can_merge(data: ManyGenes) -> bool:
     """Whether there is one cell to take for each gene, with no further choice to make."""
     is_settled = len(data.axes.get(FAN_IN, ())) < 2 or not data.fan_in_needed.empty
     return GENE in data.axes and bool(data.finished) and not other_keys(data) and is_settled
 
 
-def chosen_cells(data: "ComparisonData", where: Mapping[str, Any]) -> list[int]:
+def chosen_cells(data: ManyGenes, where: Mapping[str, Any]) -> list[int]:
     """A finished cell for each gene: with the values in `where`, and else at the fan-in that the gene needs."""
     if GENE not in data.axes:
         raise TransnetError(f"Only a comparison that varies {GENE} merges. For one cell, use result(...).network().")
@@ -63,7 +87,7 @@ def chosen_cells(data: "ComparisonData", where: Mapping[str, Any]) -> list[int]:
     return [number for number in data.fan_in_needed.cell.tolist() if number in sweeps]
 
 
-def merged_network(data: "ComparisonData", where: Mapping[str, Any]) -> nx.DiGraph:
+def merged_network(data: ManyGenes, where: Mapping[str, Any]) -> nx.DiGraph:
     """See `Comparison.network`."""
     runs = [data.run(number) for number in chosen_cells(data, where)]
     genes = [run.record.names.measured[0] for run in runs]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from transnet.comparisons.data import ComparisonData
+from transnet.comparisons.answer import answer
+from transnet.comparisons.many_genes import ManyGenes
 from transnet.results.folder import write_csv
 from transnet.results.life import Saveable
 from transnet.results.store import Store
@@ -24,7 +25,7 @@ def _environments(settings: Settings) -> Iterator[Settings]:
         yield from [change["environment"]] if "environment" in change else change.get("environments", [])
 
 
-class Comparison(ComparisonData, Saveable):
+class Comparison(ManyGenes, Saveable):
     """What `transnet.compare` returns, and `transnet.load` for a comparison's folder.
 
     Examples
@@ -44,6 +45,10 @@ class Comparison(ComparisonData, Saveable):
     def scenario(self) -> Settings:
         """The scenario with its `vary`, `variants` and seed. `transnet.compare(comparison.scenario)` repeats it."""
         return read_settings(self._settings)
+
+    def answer(self) -> str:
+        """What the comparison found, in a few short paragraphs."""
+        return answer(self)
 
     def result(self, cell: int | str | Mapping[str, Any]) -> Result:
         """One cell's Result: by its values, as in `{"network.max_fan_in": 2}`, its variant, or its row of `summary`.

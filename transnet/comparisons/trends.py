@@ -3,23 +3,20 @@
 import itertools
 import math
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
+from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import is_numeric, short_name, subject_of_measure
 from transnet.results.estimates import Estimate
 from transnet.scenario.cells import VARIANT, Label, shown
 from transnet.scenario.words import key_words
 from transnet.wording import counted, listed, rounded
 
-if TYPE_CHECKING:
-    from transnet.comparisons.data import ComparisonData
-
 _MOST_SERIES = 4
 _MOST_CATEGORIES = 5
 _UNENDED = "half or more never got there"
 
 
-def trend(data: "ComparisonData", measure: str) -> str:
+def trend(data: ComparisonData, measure: str) -> str:
     """Follow the measure along one key, for each setting of the others; or give its extremes if those are many."""
     known = {number: cell for number, cell in enumerate(data.estimates(measure)) if not math.isnan(cell.value)}
     unended = data.unended(measure)
@@ -55,7 +52,7 @@ def trend(data: "ComparisonData", measure: str) -> str:
 
 
 def _series(
-    data: "ComparisonData", known: dict[int, Estimate], along: str, others: list[str]
+    data: ComparisonData, known: dict[int, Estimate], along: str, others: list[str]
 ) -> dict[str, dict[Label, Estimate]]:
     """The estimates along one key, under the name of each setting of the others."""
     series: dict[str, dict[Label, Estimate]] = defaultdict(dict)

@@ -5,8 +5,7 @@ from pathlib import Path
 import pandas as pd
 from markupsafe import Markup
 
-from transnet.comparisons.data import ComparisonData
-from transnet.comparisons.many_genes import FAN_IN, can_merge, other_keys
+from transnet.comparisons.many_genes import FAN_IN, ManyGenes, can_merge, other_keys
 from transnet.formats.network.write import write_network
 from transnet.heldout.tables import CAUTION
 from transnet.results.folder import replacing, write_csv
@@ -20,7 +19,7 @@ from transnet.wording import listed
 FAN_IN_QUESTION = "How many regulators does each gene need?"
 
 
-def fan_in_table(data: ComparisonData) -> pd.DataFrame:
+def fan_in_table(data: ManyGenes) -> pd.DataFrame:
     """`fan_in_needed` as people read it."""
     needed = data.fan_in_needed
     best = map(with_error, needed.best_held_out_r2, needed.best_standard_error)
@@ -35,7 +34,7 @@ def fan_in_table(data: ComparisonData) -> pd.DataFrame:
     )
 
 
-def fan_in_sentences(data: ComparisonData) -> list[str]:
+def fan_in_sentences(data: ManyGenes) -> list[str]:
     """The rule behind `fan_in_needed`, and the genes for which its answer means little."""
     needed = data.fan_in_needed
     sentences = [
@@ -53,7 +52,7 @@ def fan_in_sentences(data: ComparisonData) -> list[str]:
     return sentences
 
 
-def publish_genes(data: ComparisonData, folder: Path) -> list[Markup]:
+def publish_genes(data: ManyGenes, folder: Path) -> list[Markup]:
     """Write fan_in_needed.csv and the merged network where they apply, and return their sections."""
     sections = []
     if len(data.fan_in_needed):

@@ -14,7 +14,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from transnet.comparisons.answer import verdicts
+from transnet.comparisons.answer import answer, verdicts
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import (
     average_of_measure,
@@ -23,6 +23,7 @@ from transnet.comparisons.labels import (
     title_of_measure,
     with_interval,
 )
+from transnet.comparisons.many_genes import ManyGenes
 from transnet.comparisons.view.grid import Grid, cell_words
 from transnet.comparisons.view.heat import colour_scale
 from transnet.comparisons.view.losses import plot_cell_losses
@@ -58,7 +59,7 @@ _CAPTIONS = {
 }
 
 
-def publish_comparison(data: ComparisonData, folder: Path, drawings: Mapping[str, Figure]) -> None:
+def publish_comparison(data: ManyGenes, folder: Path, drawings: Mapping[str, Figure]) -> None:
     """Write report.html, the "comparison" and "network" `drawings` as SVG, and loss.svg if there are few cells."""
     pictures = {name: page.write_picture(drawing, folder / f"{name}.svg") for name, drawing in drawings.items()}
     films, first_film, left_out = _films(data)
@@ -97,7 +98,7 @@ def publish_comparison(data: ComparisonData, folder: Path, drawings: Mapping[str
     ]
     failures = [f"{data.name(number)}: {reason}" for number, reason in itertools.islice(data.failures.items(), 5)]
     lead = [
-        opening(data.settings.get("description"), data.settings.get("source"), [data.answer()]),
+        opening(data.settings.get("description"), data.settings.get("source"), [answer(data)]),
         page.callout(f"{counted(len(data.failures), 'cell')} failed", failures, "advice"),
         page.callout("Notes on the input", data.run(data.finished[0]).notes if data.finished else [], "notes"),
     ]
@@ -264,4 +265,4 @@ def comparison_html(comparison: ComparisonData) -> str:
     """Return a comparison's answer and a short form of its summary."""
     heading = page.tag("p", page.tag("strong", comparison.title))
     table = page.table(summary_table(comparison, {}), "In brackets are 95% confidence intervals.", most=30)
-    return str(page.tag("div", heading, page.paragraph(comparison.answer()), table))
+    return str(page.tag("div", heading, page.paragraph(answer(comparison)), table))

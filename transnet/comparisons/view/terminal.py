@@ -12,6 +12,7 @@ from rich.text import Text
 from transnet.comparisons.answer import findings
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import label_of_measure, short_keys, title_of_measure, with_interval
+from transnet.comparisons.many_genes import ManyGenes
 from transnet.comparisons.view.grid import Grid, cell_words
 from transnet.comparisons.view.many_genes import FAN_IN_QUESTION, fan_in_sentences, fan_in_table
 from transnet.results.estimates import Estimate
@@ -138,7 +139,7 @@ def _about(data: ComparisonData) -> str:
     return about if "seed" in data.keys else f"{about}, seed {data.settings['seed']}"
 
 
-def comparison_summary(data: ComparisonData) -> RenderableType:
+def comparison_summary(data: ManyGenes) -> RenderableType:
     parts: list[RenderableType] = [plain(data.title, "bold"), plain(_about(data), "dim")]
     if data.finished:
         grid, short = Grid.of(data), short_keys(data)
