@@ -16,12 +16,13 @@ FLAT = {
     "epsilon": "none",
     "environment": {"kind": "modules", "factors": 40, "modules": 5},
     "target": {"sparsity": 4},
+    "selection": {"samples": 500},
 }
 RATES = {"scale": 1, "adjust": 1, "add": 2, "split": 1, "delete": 1, "nudge": 1, "multiply": 1}
 LAYERED = {"network.max_depth": 3, "network.max_fan_in": 2, "mutation.rates": RATES, "selection.edge_cost": 1e-4}
-POPULATION = {**LAYERED, "population.size": 200, "population.mutation_rate": 0.2}
+POPULATION = {**LAYERED, "selection.samples": "exact", "population.size": 200, "population.mutation_rate": 0.2}
 CASES = {
-    "sampled": {"selection.samples": 500},
+    "sampled": {},
     "exact": {"selection.samples": "exact"},
     "optimizing": {"selection.rule": "optimizing", "mutation.offspring": 1e12},
     "pursuit": {"mutation.kind": "pursuit"},

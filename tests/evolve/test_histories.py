@@ -89,6 +89,15 @@ def test_organisms_may_outgrow_every_buffer():
     assert check_history(scenario).replicates.edges[0] > 150
 
 
+def test_many_genes_in_one_layer_have_the_reported_loss():
+    rng = np.random.default_rng(1)
+    targets = [{"weights": {f"TF{i}": 1.0 for i in rng.choice(20, 3, replace=False)}} for _ in range(30)]
+    scenario = {"seed": 1, "replicates": 1, "generations": 200, "environment": {"factors": 20, "modules": 4}}
+    scenario |= {"target": targets, "network": {"max_fan_in": 3, "max_depth": 1, "max_weight": 2.0}}
+    scenario |= {"mutation": {"rates": {"scale": 1, "add": 4, "adjust": 1, "delete": 1}}}
+    assert check_history(scenario).replicates.edges[0] > 70
+
+
 def test_a_large_table_gives_the_same_run_through_a_small_cache(monkeypatch):
     from transnet.evaluators.linear import expectation
 

@@ -10,6 +10,7 @@ from agreement import SIGNIFICANCE, from_engine, from_reference, p_value
 from scipy import stats
 
 import transnet
+from transnet.evaluators.linear import focus
 from transnet.evolve.lineage import selection
 from transnet.scenario.source import overridden
 
@@ -130,6 +131,27 @@ def test_engine_follows_the_reference_and_a_wrong_engine_does_not(case, monkeypa
 @pytest.mark.parametrize("case", CASES)
 def test_engine_follows_the_reference_closely(case, monkeypatch):
     assert_agreement(case, 15_000, monkeypatch)
+
+
+TWO_GENES = {
+    **EXACT,
+    "network.max_depth": 1,
+    "network.start": {"a": {"TF0": 0.7, "TF2": 0.2}, "b": {"TF1": -0.3}},
+    "mutation.offspring": 3,
+}
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {**OPTIMIZING, **COSTS}, {"environment": {"table": table()}}], ids=["modules", "costs", "table"]
+)
+def test_genes_taken_one_at_a_time_follow_the_reference(changes, monkeypatch):
+    scenario = filled(LAYERED, TWO_GENES | changes | {"generations": 2})
+    expected = from_reference(scenario, 800)
+    monkeypatch.setattr(focus, "LEAST_OUTPUTS", 2)
+    for method in ("scan", "solve"):
+        monkeypatch.setattr(selection, "SCAN_EFFORT", METHODS[method])
+        assert p_value(expected, from_engine(scenario, 2000)) > SIGNIFICANCE, method
+    assert p_value(expected, from_engine(overridden(scenario, {"mutation.offspring": 1}), 2000)) < SIGNIFICANCE
 
 
 def test_the_cases_reach_every_kind_of_event():

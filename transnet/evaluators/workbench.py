@@ -10,8 +10,9 @@ from transnet.evaluators.forward.conditions import BANKS, Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass
 from transnet.evaluators.forward.ideal import check_formulas
 from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator
+from transnet.evaluators.linear import focus
 from transnet.evaluators.linear.brood import new_brood
-from transnet.evaluators.linear.evaluator import Parabolas, SampledParabolas
+from transnet.evaluators.linear.evaluator import FocusedParabolas, Parabolas, SampledParabolas
 from transnet.evaluators.linear.expectation import Expectation, new_expectation
 from transnet.evaluators.linear.sample import new_sample
 from transnet.evaluators.linear.shared_sample import new_shared_sample
@@ -23,6 +24,7 @@ from transnet.model.costs import Costs
 from transnet.model.genotype import Genotypes, pack
 from transnet.model.setting import Setting
 from transnet.model.sites import new_mutator
+from transnet.model.topology import new_topology
 from transnet.scenario.exactness import enumerated_bits, estimate_size, has_closed_form, is_enumerable
 from transnet.scenario.problem import Problem
 from transnet.scenario.schema import Scenario
@@ -110,12 +112,21 @@ class Workbench:
         return pack(self.setting.targets)
 
     def _parabolas(self, samples: int) -> Evaluator:
-        sample = new_sample(self._expectation.signals, self.setting.environment, self.stream.seed, samples)
-        evaluator = (SampledParabolas if samples else Parabolas)(
+        setting, shape = self.setting, self.mutator.parent
+        is_focused = not samples and setting.scenario.network.max_depth == 1 and shape.outputs >= focus.LEAST_OUTPUTS
+        if is_focused:
+            one_gene = new_topology(1, min(shape.genotype.capacity, setting.names.factor_count), 1, False)
+            expectation = new_expectation(new_signals(setting.environment, one_gene, self._targets.capacity))
+        else:
+            expectation = self._expectation
+        sample = new_sample(expectation.signals, setting.environment, self.stream.seed, samples)
+        evaluator = (SampledParabolas if samples else FocusedParabolas if is_focused else Parabolas)(
             spectrum=new_spectrum(256), shared=new_shared_sample(sample), targets=self._targets, moves_are_cheap=True
         )
         self._fit_out(evaluator)
-        evaluator.brood = new_brood(self.mutator, self._expectation, sample, self.stream, evaluator.costs)
+        brood = evaluator.brood = new_brood(self.mutator, expectation, sample, self.stream, evaluator.costs)
+        if is_focused:
+            brood.is_focused, brood.focus = True, focus.new_focus(shape, self._targets, expectation)
         return evaluator
 
     def _forward_pass(self, conditions: Conditions, is_trial: bool = False) -> ForwardPass:

@@ -7,7 +7,7 @@ import numpy as np
 
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Struct, tail
-from transnet.model.genotype import Edges, Genotypes, sorts_after
+from transnet.model.genotype import Edges, Genotypes, same_rows, sorts_after
 from transnet.model.mutation import EXTINCT
 from transnet.model.topology import Topology, widest_fan_in
 
@@ -24,6 +24,7 @@ EDITS = ("replicate", "generation", "gene", "regulator", "weight")
 _ROW_START = len(STANDING)
 _EDIT_WIDTH = len(EDITS)
 _BUFFER_ROWS = 4096
+_SHORT = 64  # rows; in a longer organism it pays to skip those that are the same
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +137,9 @@ def note_edits(
     """Log how row `row` of `before` became `new_row` of `after`. It needs room for the edges of both."""
     old, new = row * before.capacity, new_row * after.capacity
     old_end, new_end = old + before.size[row], new + after.size[new_row]
+    if before.size[row] > _SHORT:
+        first, last = same_rows(before, row, after, new_row)
+        old, new, old_end, new_end = old + first, new + first, old_end - last, new_end - last
     while old < old_end or new < new_end:
         if new == new_end or (old < old_end and sorts_after(after, new, before.gene[old], before.regulator[old])):
             gene, regulator, weight = before.gene[old], before.regulator[old], math.nan

@@ -14,6 +14,7 @@ from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Struct, copy_words, tail
 
 BASAL = -(2**40)
+_BLOCK = 64  # rows that are compared at once
 
 Edges: TypeAlias = Floats
 """One organism in Python: a row of (gene, regulator, weight) for each edge, sorted."""
@@ -104,3 +105,40 @@ def remove_edge(genotypes: Genotypes, row: int, edge: int) -> None:
     genotypes.size[row] -= 1
     for cell in range(start + edge, start + genotypes.size[row]):
         _copy_edge(genotypes, cell + 1, genotypes, cell)
+
+
+@kernel
+def first_row_of(genotypes: Genotypes, row: int, gene: int) -> int:
+    """The cell at which a gene's rows start, or would."""
+    cell, span = row * genotypes.capacity, genotypes.size[row]
+    while span:
+        half = span >> 1
+        is_before = genotypes.gene[cell + half] < gene
+        cell, span = (cell + half + 1, span - half - 1) if is_before else (cell, half)
+    return cell
+
+
+@inline_kernel
+def _differ(left: Genotypes, one: int, right: Genotypes, other: int, count: int) -> bool:
+    differences = 0
+    for cell in range(count):
+        differences |= left.gene[one + cell] ^ right.gene[other + cell]
+        differences |= left.regulator[one + cell] ^ right.regulator[other + cell]
+        differences |= left.weight[one + cell] != right.weight[other + cell]
+    return differences != 0
+
+
+@kernel
+def same_rows(left: Genotypes, left_row: int, right: Genotypes, right_row: int) -> tuple[int, int]:
+    """How many rows two organisms share at their start, and how many others at their end."""
+    one, other = left_row * left.capacity, right_row * right.capacity
+    one_end, other_end = one + left.size[left_row], other + right.size[right_row]
+    shortest, before, after = min(one_end - one, other_end - other), 0, 0
+    for block in (_BLOCK, 1):
+        while before + after + block <= shortest and not _differ(left, one + before, right, other + before, block):
+            before += block
+        while before + after + block <= shortest and not _differ(
+            left, one_end - after - block, right, other_end - after - block, block
+        ):
+            after += block
+    return before, after

@@ -14,8 +14,6 @@ from transnet.scenario.problem import Problem
 from transnet.scenario.schema import MAX_GENERATIONS, MAX_OUTPUTS, MAX_WEIGHT, Scenario
 from transnet.scenario.theorem_constants import theorem_constants
 
-# Beyond this many draws, selection on a sample is as good as selection on the expected loss, and slower.
-_AMPLE_SAMPLES = 200_000
 # A plug-in may be called for every offspring. A smaller brood often dies out.
 _PLUGIN_OFFSPRING, _PLUGIN_SAMPLES, _PLUGIN_GENERATIONS = 500, 5000, 200
 _PLUGIN_POPULATION_SAMPLES = 1000
@@ -125,13 +123,10 @@ def _fill_lineage(defaults: Defaults, problem: Problem, bound: float) -> None:
     offspring = count((60 * problem.factors + 2000) * problem.outputs * precision)
     fill("mutation.offspring", _PLUGIN_OFFSPRING if scenario.plugins else offspring)
 
-    # With fewer samples, the luckiest of n useless edges looks beneficial.
-    samples = problem.variance * math.log(max(problem.factors, 3)) / tolerance
-    is_binary = any(environment.kind == "binary" for environment in scenario.all_environments())
-    is_exact = has_closed_form(scenario) and (problem.is_table or is_binary or samples > _AMPLE_SAMPLES)
-    if scenario.plugins:
-        samples = min(samples, _PLUGIN_SAMPLES)
-    fill("selection.samples", "exact" if is_exact else max(count(samples), 100))
+    # Where it is known, the expected loss gives the course that an ample sample would, and is never slower.
+    # With too few samples, the luckiest of n useless edges looks beneficial.
+    samples = min(problem.variance * math.log(max(problem.factors, 3)) / tolerance, _PLUGIN_SAMPLES)
+    fill("selection.samples", "exact" if has_closed_form(scenario) else max(count(samples), 100))
 
 
 def _generations(scenario: Scenario, problem: Problem) -> int:

@@ -18,6 +18,7 @@ from transnet.evaluators.linear.expectation import (
     project,
     table_moment,
 )
+from transnet.evaluators.linear.focus import Focus, express_one
 from transnet.evaluators.linear.sample import Sample, draw_sample, sample_moment, visit
 from transnet.evaluators.linear.signals import (
     NO_MODULE,
@@ -58,9 +59,14 @@ class Brood(Struct):
     stream: Stream
     costs: Costs
     probe: Move
+    # Where the signals are those of one gene: its number and its first edge, which count as 0 there.
+    is_focused: int
+    focus: Focus
+    first_gene: int
+    first_edge: int
 
     horizon: float  # no offspring with a larger change of loss can be chosen
-    parent_loss: float  # as selection sees it
+    parent_loss: float  # as selection sees it; of the gene in focus, if one is
     least_power: float  # a lower bound on the mean square of an undrawn column
     # Of each site. For `add` the curvature and the pull depend on the candidate.
     is_scored: Ints
@@ -108,12 +114,10 @@ def moment(brood: Brood, left: int, right: int) -> float:
 
 
 @kernel
-def expand_parent(brood: Brood) -> None:
-    """Begin the brood of the expressed parent, in the generation at which `brood.stream` stands."""
+def expand(brood: Brood) -> None:
+    """Work out the moments of what was last expressed, in the generation at which `brood.stream` stands."""
     signals = brood.signals
     propagate_back(signals)
-    for site in range(brood.mutator.sites):
-        brood.is_scored[site] = False
     if brood.sample.size:
         draw_sample(brood.sample, brood.stream.replicate, brood.stream.generation)
     else:
@@ -121,6 +125,30 @@ def expand_parent(brood: Brood) -> None:
     brood.parent_loss = 0.0
     for error in range(demand(signals, 0), demand(signals, signals.topology.outputs)):
         brood.parent_loss += moment(brood, error, error)
+
+
+@kernel
+def _move_focus(brood: Brood, gene: int) -> None:
+    brood.focus.gene, brood.first_gene, brood.first_edge = gene, gene, brood.mutator.parent.first_row[gene]
+    express_one(brood.focus, gene)
+    expand(brood)
+
+
+@inline_kernel
+def focus_on(brood: Brood, site: int) -> None:
+    """Have the signals of the site's gene."""
+    if brood.is_focused and brood.focus.gene != brood.mutator.gene[site]:
+        _move_focus(brood, brood.mutator.gene[site])
+
+
+@inline_kernel
+def _gene(brood: Brood, site: int) -> int:
+    return brood.mutator.gene[site] - brood.first_gene
+
+
+@inline_kernel
+def _edge_signal(brood: Brood, edge: int) -> int:
+    return brood.signals.edge_signal[edge - brood.first_edge]
 
 
 @kernel
@@ -133,7 +161,7 @@ def _cost_change(brood: Brood, site: int, candidate: int) -> float:
 def _bound_additions(brood: Brood, site: int, loss: float, cost: float) -> None:
     """`loss` is the parent's without the edge that the addition replaces."""
     parent = brood.mutator.parent
-    leverage = brood.signals.leverage[brood.mutator.gene[site]]
+    leverage = brood.signals.leverage[_gene(brood, site)]
     if brood.sample.size:
         # Uniform noise is sub-Gaussian, and what pulls on it has a mean square of at most leverage x loss.
         brood.slack[site] = _DEVIATIONS * math.sqrt(leverage * loss / brood.sample.size)
@@ -147,11 +175,12 @@ def _bound_additions(brood: Brood, site: int, loss: float, cost: float) -> None:
 @kernel
 def score_site(brood: Brood, site: int) -> None:
     mutator, signals = brood.mutator, brood.signals
-    operator, gene, edge = mutator.operator[site], mutator.gene[site], mutator.edge[site]
+    focus_on(brood, site)
+    operator, gene, edge = mutator.operator[site], _gene(brood, site), mutator.edge[site]
     curvature = pull = constant = cost = 0.0
     set_range(mutator, site)
     if operator == SCALE or (edge != NONE and operator != SPLIT):
-        signal = gene if operator == SCALE else signals.edge_signal[edge]
+        signal = gene if operator == SCALE else _edge_signal(brood, edge)
         curvature = signals.leverage[gene] * moment(brood, signal, signal)
         pull = moment(brood, demand(signals, gene), signal)
     if not (operator == SCALE or operator == IDENTICAL or changes_a_weight(operator)):
@@ -182,11 +211,11 @@ def _moment_with(brood: Brood, signal: int, regulator: int, factor: int) -> floa
 def _pull_on(brood: Brood, site: int, regulator: int, factor: int) -> float:
     """The pull on a new edge from the signal `regulator`, once the edge that it replaces has gone."""
     mutator, signals = brood.mutator, brood.signals
-    gene, edge = mutator.gene[site], mutator.edge[site]
+    gene, edge = _gene(brood, site), mutator.edge[site]
     pull = _moment_with(brood, demand(signals, gene), regulator, factor)
     if edge != NONE:
         lost = signals.leverage[gene] * mutator.parent.genotype.weight[edge]
-        pull += lost * _moment_with(brood, signals.edge_signal[edge], regulator, factor)
+        pull += lost * _moment_with(brood, _edge_signal(brood, edge), regulator, factor)
     return pull
 
 
@@ -194,13 +223,13 @@ def _pull_on(brood: Brood, site: int, regulator: int, factor: int) -> float:
 def screen_table(brood: Brood, site: int, horizon: float) -> float:
     """With the expected loss on a table: fill `table_pulls`, and return the least that can reach `horizon`."""
     mutator, signals, pulls = brood.mutator, brood.signals, brood.table_pulls
-    gene, edge = mutator.gene[site], mutator.edge[site]
+    gene, edge = _gene(brood, site), mutator.edge[site]
     for factor in range(signals.factors):
         pulls[factor] = 0.0
     add_table_moments(brood.expectation, demand(signals, gene), 1.0, pulls)
     if edge != NONE:
         lost = signals.leverage[gene] * mutator.parent.genotype.weight[edge]
-        add_table_moments(brood.expectation, signals.edge_signal[edge], lost, pulls)
+        add_table_moments(brood.expectation, _edge_signal(brood, edge), lost, pulls)
     return 0.999 * math.sqrt(signals.leverage[gene] * max(brood.constant[site] + brood.cost[site] - horizon, 0.0))
 
 
@@ -221,7 +250,7 @@ def pool_parabola(brood: Brood, site: int, module: int, sign: float) -> Parabola
     pull = sign * brood.slack[site]
     if module != NO_MODULE:
         pull = signals.smoothness * pull + signals.shared * _pull_on(brood, site, first_module(signals) + module, 0)
-    curvature = signals.leverage[brood.mutator.gene[site]] * brood.least_power
+    curvature = signals.leverage[_gene(brood, site)] * brood.least_power
     return curvature, pull, brood.constant[site] + brood.cost[site]
 
 
@@ -245,7 +274,7 @@ def add_parabola(brood: Brood, site: int, candidate: int) -> Parabola:
         power = moment(brood, regulator, regulator)
     else:
         power = 1.0
-    curvature = signals.leverage[brood.mutator.gene[site]] * power
+    curvature = signals.leverage[_gene(brood, site)] * power
     return curvature, _pull_on(brood, site, regulator, candidate), brood.constant[site] + cost
 
 
@@ -266,6 +295,7 @@ def change_at(brood: Brood, site: int, candidate: int, step: float, horizon: flo
     """Of one offspring at a scored site. Beyond `horizon` it may be a lower bound, which saves a column."""
     if candidate == NONE:
         return at_step(site_parabola(brood, site), step)
+    focus_on(brood, site)
     if is_pooled(brood, candidate):
         module = module_of_factor(brood.signals, candidate)
         bound = at_step(pool_parabola(brood, site, module, math.copysign(1.0, step)), step)

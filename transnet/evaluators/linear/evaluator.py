@@ -4,15 +4,16 @@ import math
 
 from transnet.compiled.calls import entry_point
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.evaluators.interface import LARGEST_LOSS, Evaluator
+from transnet.evaluators.interface import LARGEST_LOSS, Evaluator, loss_of
 from transnet.evaluators.linear import solve
-from transnet.evaluators.linear.brood import Brood, Parabola, change_at, expand_parent, score_site, site_parabola
+from transnet.evaluators.linear.brood import Brood, Parabola, change_at, expand, score_site, site_parabola
 from transnet.evaluators.linear.expectation import expected_loss
+from transnet.evaluators.linear.focus import total_loss
 from transnet.evaluators.linear.shared_sample import SharedSample, restart_products, sample_loss
 from transnet.evaluators.linear.signals import express
 from transnet.evaluators.linear.spectrum import Spectrum
 from transnet.model.genotype import Genotypes
-from transnet.model.mutation import ADD, RECRUIT, Move, set_move
+from transnet.model.mutation import ADD, NONE, RECRUIT, SCALE, Move, changes_a_weight, set_move
 from transnet.model.sites import candidates
 
 _SCREENED_PER_MOVE = 64  # factors of a table that are screened in the time of listing one move
@@ -49,12 +50,20 @@ def _sample_loss(evaluator: Parabolas) -> float:
     return _bounded(sample_loss(evaluator.shared))
 
 
+@inline_kernel
+def _forget_scores(brood: Brood) -> None:
+    is_scored = brood.is_scored
+    for site in range(brood.mutator.sites):
+        is_scored[site] = False
+
+
 @entry_point
 def prepare(evaluator: Parabolas) -> None:
     brood = evaluator.brood
     express(brood.signals, evaluator.targets, evaluator.member)
     brood.horizon = evaluator.horizon
-    expand_parent(brood)
+    expand(brood)
+    _forget_scores(brood)
     evaluator.parent_loss = brood.parent_loss
 
 
@@ -87,6 +96,8 @@ def screen_site(evaluator: Parabolas, site: int) -> None:
 @entry_point
 def change_of_loss(evaluator: Parabolas, move: Move, horizon: float) -> float:
     step = move.step
+    if not evaluator.brood.is_scored[move.site]:
+        score_site(evaluator.brood, move.site)
     if evaluator.mutator.operator[move.site] == RECRUIT:
         step *= move.inner_weight  # a linear gene only relays its regulator
     return change_at(evaluator.brood, move.site, move.candidate, step, horizon)
@@ -118,6 +129,45 @@ def solve_near_best(evaluator: Parabolas, count: float, tolerance: float, move: 
     set_move(move, site, candidate, step)
 
 
+@entry_point
+def _loss_by_gene(evaluator: Parabolas) -> float:
+    evaluator.brood.focus.member = evaluator.member
+    return _bounded(total_loss(evaluator.brood.focus))
+
+
+@entry_point
+def _prepare_by_gene(evaluator: Parabolas) -> None:
+    evaluator.brood.horizon, evaluator.parent_loss = evaluator.horizon, loss_of(evaluator)
+    _forget_scores(evaluator.brood)
+
+
+@entry_point
+def _screen_by_gene(evaluator: Parabolas, site: int) -> None:
+    """By the triangle inequality, from the gene's loss alone, so that most offspring need no signals."""
+    mutator, focus = evaluator.mutator, evaluator.brood.focus
+    operator, gene, widest = mutator.operator[site], mutator.gene[site], math.inf
+    if operator == SCALE or changes_a_weight(operator) or (operator == ADD and mutator.edge[site] == NONE):
+        widest = 1.001 * (math.sqrt(focus.loss[gene]) + math.sqrt(focus.loss[gene] + evaluator.horizon))
+        if operator == SCALE:  # a factor's mean square is 1, but the gene's level has its own
+            widest /= math.sqrt(max(focus.power[gene], 0.0))
+    evaluator.lowest_step[site], evaluator.highest_step[site] = -widest, widest
+
+
+@entry_point
+def _moves_to_solve_by_gene(evaluator: Parabolas) -> int:
+    mutator, signals = evaluator.mutator, evaluator.brood.signals
+    listed = mutator.parent.edges + evaluator.targets.size[evaluator.member] + 2 * mutator.parent.genes
+    return (
+        mutator.sites
+        + listed
+        + (signals.factors // _SCREENED_PER_MOVE * mutator.parent.genes if signals.table_rows else 0)
+    )
+
+
+class FocusedParabolas(Parabolas):
+    pass
+
+
 class SampledParabolas(Parabolas):
     pass
 
@@ -133,3 +183,9 @@ Parabolas._methods = {
     "solve_near_best": solve_near_best,
 }
 SampledParabolas._methods = Parabolas._methods | {"loss_of": _sample_loss}
+FocusedParabolas._methods = Parabolas._methods | {
+    "loss_of": _loss_by_gene,
+    "prepare": _prepare_by_gene,
+    "screen_site": _screen_by_gene,
+    "moves_to_solve": _moves_to_solve_by_gene,
+}

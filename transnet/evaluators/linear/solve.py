@@ -16,6 +16,7 @@ from transnet.evaluators.linear.brood import (
     at_step,
     best_step,
     change_at,
+    focus_on,
     is_pooled,
     pool_parabola,
     score_site,
@@ -98,9 +99,30 @@ def _list_candidate(brood: Brood, spectrum: Spectrum, candidate: int, first_site
 
 
 @kernel
+def _list_additions(brood: Brood, spectrum: Spectrum, first_site: int, end_site: int, pools: int) -> None:
+    signals = brood.signals
+    singly = signals.table_rows > 0 or pools == _OPEN
+    listed = signals.factors if singly else signals.columns
+    if signals.table_rows and not brood.sample.size:
+        listed = 0
+        for site in range(first_site, end_site):
+            least_pull, pulls = screen_table(brood, site, spectrum.horizon), brood.table_pulls
+            for factor in range(signals.factors):
+                if abs(pulls[factor]) >= least_pull:
+                    _list_candidate(brood, spectrum, factor, site, site + 1)
+    for position in range(listed + candidates(brood.mutator) - signals.factors):
+        candidate = position - listed + signals.factors
+        if position < listed:
+            candidate = position if singly else signals.column[position]
+        _list_candidate(brood, spectrum, candidate, first_site, end_site)
+    if pools == _BOUND and not singly:
+        _list_pools(brood, spectrum, first_site, end_site)
+
+
+@kernel
 def _list_moves(brood: Brood, spectrum: Spectrum, horizon: float, pools: int) -> bool:
     """Fill the spectrum, and return whether it had room."""
-    mutator, signals = brood.mutator, brood.signals
+    mutator = brood.mutator
     spectrum.moves, spectrum.horizon = 0, horizon
     first_add, end_add = mutator.sites, 0
     for site in range(mutator.sites):
@@ -112,23 +134,13 @@ def _list_moves(brood: Brood, spectrum: Spectrum, horizon: float, pools: int) ->
         lowest, highest, spread = mutator.lowest[site], mutator.highest[site], mutator.spread[site]
         density = mutator.chance[site] / (1.0 if spread else highest - lowest)
         add_move(spectrum, site, NONE, site_parabola(brood, site), (lowest, highest, spread), density)
-    if end_add:
-        singly = signals.table_rows > 0 or pools == _OPEN
-        listed = signals.factors if singly else signals.columns
-        if signals.table_rows and not brood.sample.size:
-            listed = 0
-            for site in range(first_add, end_add):
-                least_pull, pulls = screen_table(brood, site, horizon), brood.table_pulls
-                for factor in range(signals.factors):
-                    if abs(pulls[factor]) >= least_pull:
-                        _list_candidate(brood, spectrum, factor, site, site + 1)
-        for position in range(listed + candidates(mutator) - signals.factors):
-            candidate = position - listed + signals.factors
-            if position < listed:
-                candidate = position if singly else signals.column[position]
-            _list_candidate(brood, spectrum, candidate, first_add, end_add)
-        if pools == _BOUND and not singly:
-            _list_pools(brood, spectrum, first_add, end_add)
+    while first_add < end_add:
+        end = first_add + 1 if brood.is_focused else end_add
+        while end < end_add and mutator.gene[end] == mutator.gene[first_add]:
+            end += 1
+        focus_on(brood, first_add)
+        _list_additions(brood, spectrum, first_add, end, pools)
+        first_add = end
     return spectrum.moves <= spectrum.capacity
 
 
@@ -141,6 +153,7 @@ def _draw_offspring(brood: Brood, spectrum: Spectrum, above: float, level: float
     if candidate >= NONE:
         return (site, candidate, step), False
     module = _POOL - candidate
+    focus_on(brood, site)
     while True:
         if module == NO_MODULE:
             candidate = below(brood.stream, signals.factors)
