@@ -14,6 +14,8 @@ _HOMES = {
     "resume": "api.resume",
     "search": "searches.search",
     "theory": "api.theory",
+    "predict": "api.assay",
+    "evaluate": "api.assay",
     "Observer": "evolve.observers",
     "Result": "runs.result",
     "SearchResult": "searches.result",
@@ -27,6 +29,8 @@ _HOMES = {
 if TYPE_CHECKING:  # the same names, for editors and type checkers
     from transnet import sal as sal
     from transnet.analysis.motifs import motifs as motifs
+    from transnet.api.assay import evaluate as evaluate
+    from transnet.api.assay import predict as predict
     from transnet.api.load import load as load
     from transnet.api.resume import resume as resume
     from transnet.api.run import run as run

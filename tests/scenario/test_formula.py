@@ -5,8 +5,7 @@ import pytest
 
 import transnet
 from transnet import TransnetError
-from transnet.evaluators.assay import express_on
-from transnet.model.genotype import as_edges
+from transnet.evaluators.expression import Levels, ideal_levels
 from transnet.runs.prepare import prepare
 from transnet.scenario.schedule import World
 
@@ -46,7 +45,7 @@ def truth(value):
 )
 def test_a_formula_means_what_it_does_in_mathematics(formula, function):
     setting = prepare(scenario(formula)).setting(World(), [0])
-    _, (ideal,) = express_on(setting, as_edges([]), np.concatenate([LEVELS, LEVELS[:2]]))
+    (ideal,) = ideal_levels(setting, Levels(np.arange(5), np.concatenate([LEVELS, LEVELS[:2]])))
     assert ideal == pytest.approx(function(*LEVELS), rel=1e-5, abs=1e-6)
 
 

@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from transnet.analysis.obstacles import obstacles
 from transnet.results.record import Record
+from transnet.scenario.exactness import has_formula
+from transnet.scenario.plugins import replaces_loss
 
 _FAR_FROM_DEFAULT = 4
 
@@ -51,21 +54,27 @@ def _representation(record: Record, failed: np.ndarray) -> list[str]:
         return []
     known = floors[~np.isnan(floors)]
     verdict = f" The floor, {np.median(known):.3g}, is above epsilon, {scenario.epsilon:.3g}." if len(known) else ""
-    found, reach = [], network.max_fan_in**network.max_depth
+    reach, found = network.max_fan_in**network.max_depth, []
+    if not replaces_loss(scenario.plugins):
+        first = int(np.argmax(failed))
+        found = obstacles(record.setting(record.world(first), [first]))
     if problem.is_measured:
         found.append(
             f"No network fits a measured target exactly.{verdict} Raise or omit epsilon, or raise network.max_fan_in."
         )
-    elif reach < problem.sparsity:
+    elif reach < problem.sparsity and not network.feedback:
         found.append(
             f"The target has {problem.sparsity} regulators, but a fan-in of {network.max_fan_in} at depth "
             f"{network.max_depth} reads at most {reach}.{verdict} Raise network.max_fan_in or network.max_depth."
         )
-    if not problem.is_measured and network.max_weight < problem.max_weight ** (1 / network.max_depth):
+    has_true_weights = record.names.has_net_weights and not (problem.is_measured or has_formula(scenario))
+    if has_true_weights and network.max_weight < problem.max_weight ** (1 / network.max_depth):
         found.append(
             f"The target has weights up to {problem.max_weight:g}, out of reach of network.max_weight = "
             f"{network.max_weight:g}. Raise that."
         )
+    if not found and len(known) and np.median(known) > scenario.epsilon:
+        found.append(f"No network within the constraints can succeed.{verdict} Loosen those of [network].")
     return found
 
 

@@ -1,4 +1,4 @@
-"""The floor: the least expected loss that the constraints allow. NaN where it is not known."""
+"""The floor of linear genes and targets: the least expected loss that the constraints allow, or NaN."""
 
 import math
 
@@ -16,7 +16,7 @@ def floor(environment: Environment, target: Edges, limits: tuple[int, int, float
     return sum(_output_floor(environment, edges[:, 1].astype(np.int64), edges[:, 2], limits) for edges in outputs)
 
 
-def _can_be_built(weights: Floats, limits: tuple[int, int, float]) -> bool:
+def can_be_built(weights: Floats, limits: tuple[int, int, float]) -> bool:
     """Whether a tree of some depth has these products of weights along its paths."""
     fan_in, max_depth, bound = limits
     largest = np.abs(weights).max(initial=0.0)
@@ -27,19 +27,19 @@ def _can_be_built(weights: Floats, limits: tuple[int, int, float]) -> bool:
 def _output_floor(environment: Environment, columns: Ints, weights: Floats, limits: tuple[int, int, float]) -> float:
     fan_in, depth, bound = limits
     size = min(fan_in**depth, environment.factors)
-    if columns.max() < environment.factors and _can_be_built(weights, limits):
+    if columns.max() < environment.factors and can_be_built(weights, limits):
         return 0.0
     if environment.table is None and not (environment.modules and environment.shared):
         sizes = np.sort(np.abs(weights))[::-1]
         kept, lost = sizes[:size], float(np.sum(sizes[size:] ** 2))
-        if _can_be_built(kept, limits):
+        if can_be_built(kept, limits):
             return lost
         return lost + float(np.sum(np.maximum(kept - bound, 0) ** 2)) if depth == 1 else math.nan
     if environment.table is None:
         fit = _best_over_modules(environment, columns, weights, size)
     else:
         fit = best_subset(environment, np.arange(environment.factors), columns, weights, size)
-    if fit is None or not _can_be_built(fit.weights, limits):
+    if fit is None or not can_be_built(fit.weights, limits):
         return math.nan
     return environment.variance(np.concatenate([columns, fit.factors]), np.concatenate([weights, -fit.weights]))
 

@@ -14,7 +14,7 @@ from transnet.analysis.motifs import MOTIFS
 from transnet.analysis.structure import modularity, scaled_modularity
 from transnet.compiled.struct import Floats
 from transnet.heldout.tables import held_out_estimate, replicate_scores
-from transnet.model.network import to_graph
+from transnet.model.network import layers_of, to_graph
 from transnet.results import estimates
 from transnet.results.estimates import Estimate
 from transnet.results.record import Record
@@ -122,16 +122,15 @@ def _shared_intermediates(graph: nx.DiGraph) -> int:
 
 
 def _narrowest_layer(run: Run) -> list[float]:
-    """A gene's layer is its longest path from a factor. It is live with over 0.1% of its layer's knockout effect."""
+    """A gene's layer is its depth. It is live with over 0.1% of its layer's knockout effect."""
     widths = []
     for replicate, organism in enumerate(run.record.final_organisms()):
         graph = to_graph(organism, run.record.names)
         intermediates = _genes(graph, "intermediate")
         knockouts = run.knockouts(replicate, edges=False)
         effect = dict(zip(knockouts.regulator, knockouts.effect.abs(), strict=True))
-        layers = (
-            [effect[gene] for gene in layer if gene in intermediates] for layer in nx.topological_generations(graph)
-        )
+        by_depth = layers_of(graph, bool(run.record.scenario.network.feedback))
+        layers = ([effect[gene] for gene in layer if gene in intermediates] for layer in by_depth)
         live = [np.count_nonzero(np.array(layer) > _LIVE_SHARE * sum(layer)) for layer in layers if layer]
         widths.append(float(min(live, default=math.nan)))
     return widths

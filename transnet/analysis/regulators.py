@@ -1,16 +1,19 @@
 """The regulators that replicates ended with: how common they are, whether they are true, and what changed."""
 
 from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from transnet.analysis.effects import mean_effects
 from transnet.analysis.neutrality import Neutrality
+from transnet.model.genotype import Edges
 from transnet.model.response import responses, target_weights
 from transnet.results.record import Record
 
 FATES = ("gained", "kept", "lost")
-_LINK_TYPES = {"replicate": int, "output": int, "factor": int, "weight": float, "true": bool, "neutral": bool}
 
 
 def true_weights(record: Record, replicate: int, generation: int | None = None) -> list[dict[int, float]]:
@@ -22,12 +25,29 @@ def numbered_links(record: Record) -> pd.DataFrame:
     """`RunData.links`, with an `output` and a `factor` by number."""
     rows = []
     for replicate, organism in enumerate(record.final_organisms()):
-        evolved, ideal = responses(organism, record.names), true_weights(record, replicate)
+        ideal, strengths = true_weights(record, replicate), _strengths(record, organism, replicate)
         rows += [
-            (replicate, output, factor, evolved[output][factor], factor in ideal[output], is_neutral)
+            (replicate, output, factor, *strengths[output, factor], factor in ideal[output], is_neutral)
             for (output, factor), is_neutral in Neutrality(record, organism, replicate).links().items()
         ]
-    return pd.DataFrame(rows, columns=list(_LINK_TYPES)).astype(_LINK_TYPES)
+    strength: dict[str, type] = (
+        {"weight": float} if record.names.has_net_weights else {"mean_effect": float, "sign": str}
+    )
+    types = {"replicate": int, "output": int, "factor": int, **strength, "true": bool, "neutral": bool}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def _strengths(record: Record, organism: Edges, replicate: int) -> Mapping[tuple[int, int], tuple[Any, ...]]:
+    if not record.names.has_net_weights:
+        return mean_effects(record.setting(record.world(replicate), [replicate]), organism)
+    weights = responses(organism, record.names)
+    return {(output, factor): (weight,) for output, net in enumerate(weights) for factor, weight in net.items()}
+
+
+def _usual_sign(signs: pd.Series) -> str:
+    """That of most replicates. Without a majority, the regulator has no single sign."""
+    counts = signs.value_counts()
+    return str(counts.index[0]) if 2 * counts.iloc[0] > len(signs) else "+-"
 
 
 def with_names(record: Record, table: pd.DataFrame) -> pd.DataFrame:
@@ -40,7 +60,10 @@ def with_names(record: Record, table: pd.DataFrame) -> pd.DataFrame:
 def regulators(record: Record, links: pd.DataFrame) -> pd.DataFrame:
     """See `RunData.regulators`."""
     groups = links[~links.neutral].groupby(["output", "factor"], as_index=False)
-    table = groups.agg(replicates=("weight", "size"), weight=("weight", "median"), true=("true", "sum"))
+    strength: dict[str, Any] = {"weight": ("weight", "median")}
+    if "weight" not in links:
+        strength = {"mean_effect": ("mean_effect", "median"), "sign": ("sign", _usual_sign)}
+    table = groups.agg(replicates=("true", "size"), **strength, true=("true", "sum"))
     table.insert(3, "share", table.replicates / len(record.latest))
     return with_names(record, table.sort_values("replicates", ascending=False, kind="stable"))
 

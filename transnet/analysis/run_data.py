@@ -128,7 +128,7 @@ class RunData:
         return graph
 
     def target(self, replicate: int = 0, generation: int | None = None) -> dict[str, dict[str, float]]:
-        """Each output's true weights, as the replicate met them. Those of a measured target are empty."""
+        """Each output's true weights, as the replicate met them. A measured target has none, a formula's are NaN."""
         names, ideal = self.record.names, regulators.true_weights(self.record, replicate, generation)
         return {
             gene: {names.column(factor): weight for factor, weight in weights.items()}
@@ -145,6 +145,10 @@ class RunData:
 
         It has the net `weight`, whether it is `true`, and whether it is `neutral`: its knockout changes the loss
         too little to matter to selection. The other tables count only the regulators that matter.
+
+        Genes with gates or time have no net weight. In its place is the `mean_effect`: the gene's mean rise for
+        each unit by which the regulator goes from its lowest level to its highest. Its `sign` is "+", "-", or "+-"
+        where that depends on the other factors or on the moment.
         """
         return regulators.with_names(self.record, self._links)
 
@@ -153,6 +157,7 @@ class RunData:
         """In how many replicates each factor ended as a regulator of each output; the commonest first.
 
         `weight` is its median net weight, and `true` counts the replicates in which it is also in the target.
+        With gates or time it has the median `mean_effect` and the usual `sign` instead; see `links`.
         """
         return regulators.regulators(self.record, self._links)
 

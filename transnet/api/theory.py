@@ -77,7 +77,8 @@ def theory(scenario: Source, workers: int = 1, *, run: bool = True, progress: bo
     Raises
     ------
     TransnetError
-        For bad input. A scenario that no theorem covers is not an error.
+        For bad input, and for gates, basal levels, formulas and time, of which the theorems say nothing. Any other
+        scenario that no theorem covers is not an error.
 
     Examples
     --------

@@ -7,11 +7,10 @@ import numpy as np
 
 from transnet.compiled.calls import entry_point
 from transnet.compiled.struct import Floats, Ints
-from transnet.evaluators.forward.conditions import PARENT_LEVELS, Conditions, gene_at
+from transnet.evaluators.forward.conditions import Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass
 from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator, loss_of, renew
 from transnet.evaluators.workbench import Workbench
-from transnet.model.environment import Environment
 from transnet.model.genotype import Edges, Genotypes, as_edges, pack
 from transnet.model.setting import Setting
 from transnet.model.topology import trace
@@ -78,28 +77,3 @@ def ideal_moments(setting: Setting) -> tuple[Floats, Floats]:
     ideal = conditions.values[conditions.first_ideal :][: outputs * conditions.stride].reshape(outputs, -1)
     ideal = ideal[:, : conditions.rows].astype(np.float64)
     return ideal @ weights / weights.sum(), ideal**2 @ weights / weights.sum()
-
-
-def express_on(
-    setting: Setting, organism: Edges, levels: Floats, episodes: Ints | None = None
-) -> tuple[dict[int, Floats], Floats]:
-    """Each gene's level by its id, and the outputs' ideal levels, for `levels` (columns x conditions) as they are.
-
-    In time, `episodes` holds the conditions of each step and episode, and -1 after an episode's end.
-    """
-    scenario = setting.scenario.model_copy(update={"plugins": None})
-    if scenario.time:
-        scenario.time = scenario.time.model_copy(update={"settle": 0})
-    environment = Environment(setting.names.factor_count, 0.0, table=levels, episodes=episodes)
-    assay = Assay(replace(setting, scenario=scenario, environment=environment), len(organism), trial_draws=0)
-    assay.losses([organism])
-    conditions, shape = assay.conditions, assay.bench.mutator.parent
-    order = np.argsort(conditions.source.rows[conditions.scored_rows[: conditions.scored]])
-    genes = {
-        int(shape.gene_id[gene]): assay.column(gene_at(conditions, gene, PARENT_LEVELS))[order]
-        for gene in range(shape.genes)
-    }
-    ideal = [
-        assay.column(conditions.first_ideal + output * conditions.stride)[order] for output in range(shape.outputs)
-    ]
-    return genes, np.array(ideal)

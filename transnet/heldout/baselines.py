@@ -29,9 +29,7 @@ def _quietly() -> Iterator[None]:
 
 
 def _table(split: Split) -> tuple[Floats, int]:
-    environment = split.training.environments[0]
-    assert environment.table is not None
-    return environment.table, environment.factors
+    return split.regression.table, split.training.names.factor_count
 
 
 def _size(split: Split) -> int:
@@ -66,7 +64,7 @@ def lasso(split: Split, column: int) -> Weights | None:
     samples, target = table.shape[1], table[column]
     most = max(_LEAST_LASSO_FACTORS, _LASSO_CELLS // samples)
     kept = np.sort(np.argsort(-np.abs(table[:factors] @ target), kind="stable")[:most])
-    groups = split.groups if len(set(split.groups or ())) > 1 else None
+    groups = split.regression.groups if len(set(split.regression.groups or ())) > 1 else None
     folds = min(USUAL_FOLDS, len(set(groups)) if groups else samples)
     inner = PredefinedSplit(assign_folds(samples, groups, folds, split.training.seed))
     levels = table[kept].T

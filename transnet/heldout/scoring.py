@@ -49,8 +49,8 @@ def _keep_errors(split: Split, store: Store) -> None:
     rows = []
     for replicate, state in sorted(store.states().items()):
         evolved = responses(state.organism, split.training.names)
-        fits = [evolved[output] for output in split.outputs]
-        rows.append((replicate, split.error(fits), np.mean([len(fit) for fit in fits])))
+        regulators = np.mean([len(evolved[output]) for output in split.outputs])
+        rows.append((replicate, split.network_error(state.organism), regulators))
     store.put_rows("errors", np.array(rows))
     if split.training.scenario.folds and not store.get("baselines"):
         store.commit()  # on a large table the baselines take seconds
@@ -63,4 +63,4 @@ def _baseline(split: Split, method: str) -> dict[str, Any]:
         if (fit := BASELINES[method](split, column)) is None:
             return {"error": None, "regulators": None}
         fits.append(fit)
-    return {"error": split.error(fits), "regulators": float(np.mean([len(fit) for fit in fits]))}
+    return {"error": split.regression_error(fits), "regulators": float(np.mean([len(fit) for fit in fits]))}

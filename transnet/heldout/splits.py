@@ -1,73 +1,120 @@
-"""A table split into the samples that a method learns from and the samples that it is scored on."""
+"""A table split into the samples that a method learns from and the samples that it is scored on.
 
+Both sides are imputed and scaled from the training samples alone. Errors are in the units that were measured.
+"""
+
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from transnet.compiled.struct import Floats, Ints
+from transnet.evaluators.expression import Levels, columns_read, express
+from transnet.model.environment import Environment, Scaling
+from transnet.model.episodes import pairs
 from transnet.model.experiment import Experiment
+from transnet.model.genotype import Edges
+from transnet.model.measurements import Measurements
+from transnet.scenario.schedule import World
 
 Weights = dict[int, float]
 """A linear prediction of one output: the weight of each standardised factor."""
 
 
+class Regression(NamedTuple):
+    """What the regressions see: standardised columns x samples. In time, factors are those of the step before."""
+
+    table: Floats
+    groups: list[str] | None
+    tested: Floats
+    scaling: Scaling
+
+
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Both sides are imputed and standardised from the training samples alone."""
-
     training: Experiment
-    groups: list[str] | None  # of the training samples
-    tested: Floats  # columns x samples, standardised
-    outputs: dict[int, int]  # the column of each measured output
-    truth: Floats  # columns after the factors x tested samples: as measured, less the training mean
-    deviation: Floats  # of those columns in training
-    total: Floats  # their sums of squares about the mean, over the whole table
+    measurements: Measurements  # the whole table
+    learnt: Ints
+    held: Ints
+    scaling: Scaling
+    tested: Environment  # of the `held` samples
 
-    def error(self, fits: Sequence[Weights]) -> float:
-        """This split's part of 1 - R², averaged over the measured outputs. `fits` has an entry for each."""
-        shares = []
-        for column, fit in zip(self.outputs.values(), fits, strict=True):
-            at = column - self.training.names.factor_count
-            predicted = np.zeros(self.tested.shape[1])
-            for factor, weight in fit.items():
-                predicted += weight * self.tested[factor]
-            shares.append(np.sum((self.truth[at] - self.deviation[at] * predicted) ** 2) / self.total[at])
-        return float(np.mean(shares))
+    @functools.cached_property
+    def outputs(self) -> dict[int, int]:
+        """The column of each measured output."""
+        names = self.training.names
+        return {
+            part.output: names.factor_count + names.measured.index(part.section.column)
+            for part in self.training.targets[0].parts
+            if part.section.column
+        }
+
+    def _scored(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The positions among `rows` of the samples that count, after those whose factors predict them."""
+        episodes, time = self.measurements.episodes(rows), self.training.scenario.time
+        if episodes is None or time is None:
+            return np.arange(len(rows)), np.arange(len(rows))
+        return pairs(episodes, time.settle or 0)
+
+    @functools.cached_property
+    def _truth(self) -> tuple[Floats, Floats]:
+        """Of the measured outputs: their tested levels, and their sums of squares over the whole table."""
+        levels = self.measurements.levels[list(self.outputs.values())]
+        whole = levels[:, self._scored(np.arange(levels.shape[1]))[1]]
+        return levels[:, self.held[self._scored(self.held)[1]]], whole.var(axis=1) * whole.shape[1]
+
+    def _error(self, predicted: Sequence[Floats], scaling: Scaling) -> float:
+        """This split's part of 1 - R², averaged over the measured outputs."""
+        (truth, total), columns = self._truth, list(self.outputs.values())
+        measured = scaling.mean[columns, None] + scaling.deviation[columns, None] * np.array(predicted)
+        return float(np.mean(np.sum((truth - measured) ** 2, axis=1) / total))
+
+    def network_error(self, organism: Edges) -> float:
+        levels = Levels.of_table(self.tested, columns_read(organism))
+        genes, (_, scored) = express(self.training.setting(World(), [0]), organism, levels), self._scored(self.held)
+        return self._error([genes[output][scored] for output in self.outputs], self.scaling)
+
+    def regression_error(self, fits: Sequence[Weights]) -> float:
+        """`fits` has an entry for each measured output."""
+        tested = self.regression.tested
+        return self._error(
+            [np.array(list(fit.values())) @ tested[np.array(list(fit), np.int64)] for fit in fits],
+            self.regression.scaling,
+        )
+
+    @functools.cached_property
+    def regression(self) -> Regression:
+        measurements, table = self.measurements, self.training.environments[0].table
+        assert table is not None and self.tested.table is not None
+        labels = measurements.together
+        groups = [labels[row] for row in self.learnt[self._scored(self.learnt)[1]]] if labels else None
+        if measurements.times is None and not measurements.has_bounded_targets:  # the same as evolution's
+            return Regression(table, groups, self.tested.table, self.scaling)
+        learnt, held = self._paired(self.learnt), self._paired(self.held)
+        scaling = Scaling.of(learnt)
+        return Regression(scaling.apply(learnt), groups, scaling.apply(held), scaling)
+
+    def _paired(self, rows: Ints) -> Floats:
+        (earlier, later), levels, factors = self._scored(rows), self.measurements.levels, self.tested.factors
+        return np.concatenate([levels[:factors, rows[earlier]], levels[factors:, rows[later]]])
 
 
 def whole_table(experiment: Experiment) -> Split:
     """Learn from every sample, and test on the same ones."""
-    table, factors = experiment.environments[0].table, experiment.names.factor_count
-    assert table is not None and experiment.measurements
-    truth = table[factors:]
-    groups, total = experiment.measurements.together, np.sum(truth**2, axis=1)
-    return Split(experiment, groups, table, _measured_outputs(experiment), truth, np.ones(len(truth)), total)
+    measurements = experiment.measurements
+    assert measurements
+    rows = np.arange(len(measurements.samples))
+    return Split(experiment, measurements, rows, rows, measurements.scaling(), experiment.environments[0])
 
 
 def hold_out(experiment: Experiment, fold: int) -> Split:
     """Learn from the other folds, and test on this one."""
-    measurements, factors = experiment.measurements, experiment.names.factor_count
+    measurements, is_held = experiment.measurements, np.array(experiment.fold_of) == fold
     assert measurements
-    is_held = np.array(experiment.fold_of) == fold
-    rows: Ints = np.flatnonzero(~is_held)
-    environment, scaling = measurements.environment(experiment.environments[0].smoothness, rows)
-    held, targets = measurements.levels[:, is_held], measurements.levels[factors:]
-    return Split(
-        replace(experiment, environments=[environment], measurements=None),
-        [measurements.together[row] for row in rows] if measurements.together else None,
-        scaling.apply(held),
-        _measured_outputs(experiment),
-        held[factors:] - scaling.mean[factors:, None],
-        scaling.deviation[factors:],
-        targets.var(axis=1) * targets.shape[1],
-    )
-
-
-def _measured_outputs(experiment: Experiment) -> dict[int, int]:
-    names = experiment.names
-    return {
-        part.output: names.factor_count + names.measured.index(part.section.column)
-        for part in experiment.targets[0].parts
-        if part.section.column
-    }
+    learnt, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+    scaling = measurements.scaling(learnt)
+    environment = measurements.environment(experiment.environments[0].smoothness, scaling, learnt)
+    training = replace(experiment, environments=[environment], measurements=None)
+    return Split(training, measurements, learnt, held, scaling, measurements.environment(0.0, scaling, held))

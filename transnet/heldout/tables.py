@@ -78,6 +78,11 @@ def how_held_out(record: Record) -> str:
     folds = len(_fold_sizes(record))
     if not folds:
         return "R² in sample flatters, and this run has no folds to check it on."
+    if record.scenario.environment.time:
+        return (
+            f"Held out: {folds} folds of whole episodes. The regressions predict each step from the factors one "
+            "step before, and have no longer memory."
+        )
     if record.scenario.environment.groups:
         return f"Held out: {folds} folds of whole groups."
     if sets := record.facts.get("held_sets"):

@@ -11,6 +11,7 @@ from transnet.formats.names import name_finder
 from transnet.formats.table.read import ExpressionTable
 from transnet.model import counts
 from transnet.model.environment import Environment, Scaling
+from transnet.model.episodes import arranged, step_length
 from transnet.model.similar import similar_sets
 from transnet.scenario.schema import EnvironmentSection
 from transnet.wording import counted, listed
@@ -30,17 +31,36 @@ class Measurements:
     levels: Floats  # (factors, then measured targets) x samples, not standardised: NaN marks a gap
     notes: list[str]
     together: list[str] | None = None  # what folds keep whole: the groups, or else sets of similar samples
+    has_bounded_targets: bool = False  # whether the outputs are sigmoid or threshold genes
 
     def similar(self, least: int) -> list[str]:
         """Label the sets of samples whose factors are alike. The targets have no say."""
         factors = self.levels[: len(self.factors)]
         return similar_sets(Scaling.of(factors).apply(factors), least)
 
-    def environment(self, smoothness: float, rows: Ints | None = None) -> tuple[Environment, Scaling]:
-        """The environment of all samples or of some `rows`, imputed and standardised from those alone."""
-        levels = self.levels if rows is None else self.levels[:, rows]
+    def _rows(self, rows: Ints | None) -> Floats:
+        return self.levels if rows is None else self.levels[:, rows]
+
+    def scaling(self, rows: Ints | None = None) -> Scaling:
+        """From all samples, or from some `rows` alone. A bounded gene's target spans -1 to 1."""
+        levels, factors = self._rows(rows), len(self.factors)
         scaling = Scaling.of(levels)
-        return Environment(len(self.factors), smoothness, table=scaling.apply(levels)), scaling
+        if self.has_bounded_targets:
+            low, high = levels[factors:].min(axis=1), levels[factors:].max(axis=1)
+            scaling.mean[factors:], scaling.deviation[factors:] = (high + low) / 2, (high - low) / 2
+        return scaling
+
+    def episodes(self, rows: Ints | None = None) -> Ints | None:
+        """Of a time course, or of `rows` that are whole episodes of it."""
+        if self.times is None:
+            return None
+        rows = np.arange(len(self.samples)) if rows is None else rows
+        return arranged([self.groups[row] if self.groups else "" for row in rows], self.times[rows])
+
+    def environment(self, smoothness: float, scaling: Scaling, rows: Ints | None = None) -> Environment:
+        """The environment of all samples, or of some `rows`."""
+        table = scaling.apply(self._rows(rows))
+        return Environment(len(self.factors), smoothness, table=table, episodes=self.episodes(rows))
 
 
 def usable_measurements(table: ExpressionTable, section: EnvironmentSection, needed: list[str]) -> Measurements:
@@ -77,14 +97,22 @@ def usable_measurements(table: ExpressionTable, section: EnvironmentSection, nee
         notes.append(f"Filled {counted(gaps, 'missing factor value')} with the factor's mean.")
     used = f"Used {counted(len(rows), 'sample')} and {counted(len(levels), 'gene')} of the table"
     parts = f": {counted(len(factors), 'factor')} and {counted(len(table.targets), 'target')}" if table.targets else ""
-    return Measurements(
-        factors,
-        [table.samples[row] for row in rows],
-        [table.groups[row] for row in rows] if table.groups else None,
-        None if table.times is None else table.times[rows],
-        levels,
-        [f"{used}{parts}.", *notes],
-    )
+    groups = [table.groups[row] for row in rows] if table.groups else None
+    times = None if table.times is None else table.times[rows]
+    if times is not None:
+        groups = groups or [""] * len(rows)
+        notes.insert(0, _course_note(groups, times, lost))
+    samples = [table.samples[row] for row in rows]
+    return Measurements(factors, samples, groups, times, levels, [f"{used}{parts}.", *notes])
+
+
+def _course_note(groups: list[str], times: Floats, lost: list[str]) -> str:
+    try:
+        step = step_length(groups, times)
+    except TransnetError as error:
+        cause = f" The target has no value in {_named(lost)}." if lost else ""
+        raise TransnetError(f"{error}{cause}") from None
+    return f"Read as a time course of {counted(len(set(groups)), 'episode')}. One step is {step:.3g} of its time."
 
 
 def _named(names: list[str]) -> str:

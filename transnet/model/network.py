@@ -132,14 +132,18 @@ def check_wiring(graph: nx.DiGraph, names: Names, who: str, has_feedback: bool) 
         raise TransnetError(f"{who} has a cycle ({cycle}), which needs [time] and network.feedback = true.")
 
 
+def layers_of(graph: nx.DiGraph, has_feedback: bool) -> list[list[Any]]:
+    """The nodes by depth: by their longest path from a factor or, with feedback, by their shortest."""
+    sources = [node for node in graph if not graph.pred[node]]
+    return list(nx.bfs_layers(graph, sources) if has_feedback else nx.topological_generations(graph))
+
+
 def extremes(graph: nx.DiGraph, has_feedback: bool, outputs: Container[str]) -> tuple[int, int, float, int]:
     """The largest fan-in, the depth, the largest size of a weight or basal level, and the intermediate genes."""
-    sources = [node for node in graph if not graph.pred[node]]
-    layers = nx.bfs_layers(graph, sources) if has_feedback else nx.topological_generations(graph)
     weights = [weight for *_, weight in graph.edges(data="weight")]
     return (
         max(map(len, graph.pred.values()), default=0),
-        max(sum(1 for _ in layers) - 1, 0),
+        max(len(layers_of(graph, has_feedback)) - 1, 0),
         max(map(abs, [0.0, *weights, *nx.get_node_attributes(graph, "basal").values()])),
         sum(1 for node in graph if graph.pred[node] and node not in outputs),
     )

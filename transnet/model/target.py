@@ -50,7 +50,10 @@ class Part:
         """Regulators of one output, edges, least and largest weight, and variance; before any draw."""
         section = self.section
         if section.column or (self.edges is not None and not len(self.edges)):  # measured, or a plug-in
-            return MEASURED_SPARSITY, MEASURED_SPARSITY, 1.0, 1.0, 1.0
+            variance = 1.0
+            if section.column and self.edges is not None and environment.table is not None:
+                variance = round(float(environment.table[int(self.edges[0, 1])].var()), 9)  # 1 if it is standardised
+            return MEASURED_SPARSITY, MEASURED_SPARSITY, 1.0, 1.0, variance
         if section.formula:  # its scales are measured later
             count = len(parse(section.formula).factors)
             return count, count, 1.0, 1.0, 1.0

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from transnet.analysis.floor import floor
+from transnet.analysis.circuit_floor import floor_in
 from transnet.analysis.own_measures import take_own_measures
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
@@ -21,7 +21,6 @@ from transnet.model.experiment import Experiment
 from transnet.results.record import Record, describe, keep_columns, keep_targets, unfinished
 from transnet.results.store import Store
 from transnet.runs.threads import run_in_threads
-from transnet.scenario.exactness import has_closed_form
 from transnet.scenario.measures import own_measures
 from transnet.scenario.schedule import World
 from transnet.theorems.verdict import theorem_notes
@@ -116,10 +115,7 @@ def begin(experiment: Experiment, store: Store) -> None:
 def _floors(experiment: Experiment, record: Record) -> Floats:
     @functools.cache
     def floor_of(world: World, replicate: int) -> float:
-        if not has_closed_form(experiment.scenario):
-            return math.nan
-        environment = experiment.environments[world.environment]
-        return floor(environment, record.target(replicate, world.target), experiment.limits)
+        return floor_in(experiment.setting(world, [replicate]), experiment.limits)
 
     replicates = range(experiment.scenario.replicates)
     worlds = map(record.world, replicates) if experiment.scenario.changes else [World()] * len(replicates)

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from transnet.errors import TransnetError
 from transnet.formats.names import read_names
 from transnet.model.environment import Environment
@@ -15,12 +17,13 @@ from transnet.scenario.circuit_defaults import fill_time
 from transnet.scenario.defaults import fill_defaults, fill_shapes
 from transnet.scenario.filling import Defaults
 from transnet.scenario.folds import fill_folds
-from transnet.scenario.genes import Genes
-from transnet.scenario.schema import MAX_OUTPUTS, EnvironmentSection, Scenario
+from transnet.scenario.formula import parse
+from transnet.scenario.genes import BOUNDED, Genes
+from transnet.scenario.schema import MAX_OUTPUTS, EnvironmentSection, Scenario, TargetSection
 from transnet.scenario.source import Settings
 from transnet.scenario.spelling import spell_as_table
 from transnet.scenario.validate import validate
-from transnet.wording import listed
+from transnet.wording import counted, listed
 
 if TYPE_CHECKING:
     from transnet.model.measurements import Measurements
@@ -101,11 +104,15 @@ def _known(scenario: Scenario, names: Names) -> dict[str, list[str]]:
     }
 
 
+def _named_factors(target: TargetSection) -> list[str]:
+    return parse(target.formula).factors if target.formula else list(target.weights or ())
+
+
 def _read_table(section: EnvironmentSection, factors: Any, measured: list[str], scenario: Scenario) -> "Measurements":
     from transnet.formats.table.read import read_table  # pandas is slow to import
     from transnet.model.measurements import usable_measurements
 
-    weighted = [name for targets in scenario.all_targets() for target in targets for name in target.weights or ()]
+    weighted = [name for targets in scenario.all_targets() for target in targets for name in _named_factors(target)]
     table = read_table(
         section.table,
         targets=measured,
@@ -115,6 +122,7 @@ def _read_table(section: EnvironmentSection, factors: Any, measured: list[str], 
         genes_in=section.genes_in,
         samples=section.samples,
         groups=section.groups,
+        time=section.time,
     )
     if section is scenario.environment:
         return usable_measurements(table, section, weighted)
@@ -131,4 +139,15 @@ def _environment(
         return Environment.of(section, names.factor_count)
     if first is None or section is not scenario.environment:
         first = _read_table(section, list(names.all_factors), names.measured, scenario)
-    return first.environment(smoothness)[0]
+    first.has_bounded_targets = bool(names.measured) and Genes.of(scenario).output_gate in BOUNDED
+    if first.has_bounded_targets and section is scenario.environment:
+        first.notes.append(f"Rescaled {listed(names.measured)} to span -1 to 1, as the output's level does.")
+    environment = first.environment(smoothness, first.scaling())
+    if environment.episodes is not None and scenario.time:
+        shortest = np.count_nonzero(environment.episodes >= 0, axis=0).min()
+        if shortest <= (scenario.time.settle or 0):
+            raise TransnetError(
+                f"An episode of the time course has {counted(shortest, 'sample')}, and time.settle is "
+                f"{scenario.time.settle}, so none of it would be scored. Leave it out, or lower time.settle."
+            )
+    return environment

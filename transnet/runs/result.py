@@ -67,7 +67,7 @@ class Result(RunData, Saveable):
 
     @property
     def plot(self) -> "Plots":
-        """The plots: `loss`, `weights`, `mutations`, `regulators`, `predictions` and `muller`."""
+        """The plots, such as `loss`, `weights`, `regulators`, `response` and `time_course`."""
         from transnet.view.plot.plots import Plots
 
         return Plots(self)

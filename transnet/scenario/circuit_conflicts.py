@@ -13,7 +13,7 @@ def circuit_conflicts(scenario: Scenario) -> Iterator[str]:
     time, genes = scenario.time, Genes.of(scenario)
     for text in (target.formula for targets in scenario.all_targets() for target in targets if target.formula):
         yield from _formula_conflicts(text, scenario)
-    if genes.feedback and not time:
+    if genes.feedback and not (time or scenario.environment.time):
         yield "network.feedback needs a [time] section: a loop has no level until its genes take time."
     if scenario.network.basal and genes.gate == genes.output_gate == "product":
         yield "Product genes have no basal level. Remove network.basal."
@@ -24,6 +24,8 @@ def circuit_conflicts(scenario: Scenario) -> Iterator[str]:
     is_course = [bool(environment.time) for environment in scenario.all_environments()]
     if any(is_course) and not all(is_course):
         yield "Where the environment is a time course, every change of it must be one too."
+    if time and not any(is_course) and any(target.column for targets in scenario.all_targets() for target in targets):
+        yield "A measured target with [time] needs to know when each sample was taken. Set environment.time."
     for key in ("steps", "persistence") if time and any(is_course) else ():
         if getattr(time, key) is not None:
             yield f"The table is a time course, which gives its own episodes. Remove time.{key}."
@@ -37,7 +39,7 @@ def _formula_conflicts(text: str, scenario: Scenario) -> Iterator[str]:
         return
     if not formula.factors:
         yield f"target.formula is {text!r}, which names no factor, so there is nothing to evolve."
-    if formula.longest_lag and not scenario.time:
+    if formula.longest_lag and not (scenario.time or scenario.environment.time):
         yield "target.formula looks back in time, as in X[-1], so the scenario needs a [time] section."
     elif scenario.time and scenario.time.steps and formula.longest_lag >= scenario.time.steps:
         yield f"target.formula looks {formula.longest_lag} steps back, but time.steps is only {scenario.time.steps}."

@@ -59,6 +59,8 @@ def fill_folds(defaults: Defaults, table: Samples | None) -> list[int]:
         if samples - max(Counter(groups).values()) < _LEAST_TRAINING:
             groups = table.similar(scenario.folds or USUAL_FOLDS)
     units, unit = len(set(groups or ())), "groups" if table.groups else "samples that differ"
+    if scenario.environment.time:
+        unit = "episodes (environment.groups)"
     folds = scenario.folds or max(2, min(USUAL_FOLDS, units))
     if scenario.changes:
         obstacle = "a scenario with changes has no single table and target to hold out"

@@ -10,6 +10,7 @@ from transnet.analysis.population import contenders
 from transnet.analysis.run_data import RunData
 from transnet.heldout.tables import CAUTION
 from transnet.view.change_answer import change_sentences, generations, goal_of, rewiring_sentences
+from transnet.view.strengths import signs
 from transnet.wording import counted, listed, rounded, some_replicates
 
 _LEAST_POPULATION = 1000
@@ -83,7 +84,10 @@ def _fate(run: RunData) -> list[str]:
     said.append(_last_loss(run))
     if table.floor.notna().all() and (floor := table.floor.median()) > max(run.record.scenario.epsilon or 0, 1e-12):
         median = "" if table.floor.nunique() == 1 else "a median of "
-        said.append(f"The least loss that the constraints allow is {median}{rounded(floor)}.")
+        claim = "The least loss that the constraints allow is"
+        if not run.record.names.has_net_weights:  # the floor of gates is a bound, which they may not reach
+            claim = "The constraints allow no loss below"
+        said.append(f"{claim} {median}{rounded(floor)}.")
     return said
 
 
@@ -98,10 +102,6 @@ def competition(run: RunData) -> list[str]:
     where = f" in {'the first ' if total > len(replicates) else ''}{len(replicates)} replicates" if total > 1 else ""
     said = f"Of {counted(risen, 'beneficial clone')} that reached 1% of the population{where}, {lost:,} died out"
     return [f"{said} with no descendants."] if risen else []
-
-
-def _sign(weight: float) -> str:
-    return "+" if weight > 0 else "−"
 
 
 def _wiring(run: RunData) -> list[str]:
@@ -139,14 +139,14 @@ def _truth(run: RunData) -> list[str]:
 def _commonest(run: RunData, is_brief: bool) -> list[str]:
     table, total = run.regulators, len(run.replicates)
     if len(run.record.names.outputs) == 1 and total > 1 and len(common := table[table.share > 0.5]):
-        names = [f"{row.regulator} ({_sign(row.weight)})" for row in common.itertuples()]
+        names = [f"{name} ({sign})" for name, sign in zip(common.regulator, signs(common), strict=True)]
         where = "every replicate" if common.share.min() == 1 else "most replicates"
         role = "predictor" if run.record.problem.is_measured else "regulator"
         return [f"{listed(names)} {'each ' if len(names) > 1 else ''}ended as a {role} in {where}."]
     if is_brief:
         return []
     if total == 1:
-        links = (f"{row.regulator} → {row.gene} ({_sign(row.weight)})" for row in table.itertuples())
+        links = map("{} → {} ({})".format, table.regulator, table.gene, signs(table))
         return [f"It ended with {listed(links)}."]
     top = table.iloc[0]
     return [f"{top.replicates:,} of {total:,} replicates ended with {top.regulator} → {top.gene}, the commonest link."]

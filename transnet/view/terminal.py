@@ -14,6 +14,7 @@ from transnet.analysis.run_data import RunData
 from transnet.view.answer import about, competition, neutrals, title_of
 from transnet.view.change_answer import change_sentences, generations
 from transnet.view.held_out import HEADINGS, score_figures, score_rows, score_sentences
+from transnet.view.strengths import strength_name, strengths
 from transnet.wording import rounded
 
 _MOST_REGULATORS = 8
@@ -66,7 +67,8 @@ def headline_figures(run: RunData) -> dict[str, str]:
     if scenario.epsilon is not None:
         figures[losses[run.record.facts["judged_column"]]] += f"; epsilon {rounded(scenario.epsilon)}"
     if table.floor.notna().all() and table.floor.max() > 0:
-        figures["Floor"] = _spread(table.floor) + ", the least loss that the constraints allow"
+        claim = "the least loss that the constraints allow" if run.record.names.has_net_weights else "no loss is lower"
+        figures["Floor"] = f"{_spread(table.floor)}, {claim}"
     figures |= score_figures(run)
     figures["Edges"] = _spread(table.edges)
     if (scenario.network.max_depth or 1) > 1:
@@ -94,10 +96,12 @@ def run_summary(run: RunData) -> RenderableType:
     regulators = run.regulators.head(0) if run.targets_differ else run.regulators
     if len(regulators):
         rows = (
-            (row.regulator, row.gene, f"{row.replicates:,} of {count:,}", f"{row.weight:+.3g}")
-            for row in regulators.head(_MOST_REGULATORS).itertuples()
+            (row.regulator, row.gene, f"{row.replicates:,} of {count:,}", strength)
+            for row, strength in zip(
+                regulators.head(_MOST_REGULATORS).itertuples(), strengths(regulators), strict=False
+            )
         )
-        parts += [Text(), text_table(("Regulator", "Gene", "Matters in", "Median weight"), rows, left=2)]
+        parts += [Text(), text_table(("Regulator", "Gene", "Matters in", strength_name(regulators)), rows, left=2)]
     if len(regulators) > _MOST_REGULATORS:
         parts.append(plain(f"and {len(regulators) - _MOST_REGULATORS:,} more", "dim"))
     parts += [plain(sentence, "dim") for sentence in neutrals(run)]

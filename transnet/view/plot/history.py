@@ -1,5 +1,6 @@
 """How weights moved, and which kinds of mutation were kept."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -10,6 +11,8 @@ from matplotlib.ticker import PercentFormatter
 
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
+from transnet.model.genotype import BASAL, Edges
+from transnet.model.names import Names
 from transnet.model.response import responses
 from transnet.results.record import Rows
 from transnet.view import style
@@ -33,6 +36,18 @@ MUTATION_COLOURS = {
 }
 
 
+def _weights_shown(organism: Edges, names: Names) -> dict[tuple[str, str], float]:
+    """By regulator and gene: the net weights or, where there are none, each edge's. Then the basal levels."""
+    rows = [(int(gene), int(regulator), weight) for gene, regulator, weight in organism.tolist()]
+    if names.has_net_weights:
+        net = [(output, *link) for output, links in enumerate(responses(organism, names)) for link in links.items()]
+        rows = net + [row for row in rows if row[1] == BASAL]
+    return {
+        ("(basal level)" if regulator == BASAL else names.regulator(regulator), names.gene(gene)): weight
+        for gene, regulator, weight in rows
+    }
+
+
 def plot_weights(run: RunData, replicate: int, ax: Axes | None = None) -> Figure:
     """Plot each factor's net weight on each output; see `Plots.weights`."""
     record, names = run.record, run.record.names
@@ -42,17 +57,17 @@ def plot_weights(run: RunData, replicate: int, ax: Axes | None = None) -> Figure
     weights: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(len(generations)))
     ideal: dict[tuple[str, str], Floats] = defaultdict(lambda: np.full(len(generations), np.nan))
     for step, organism in enumerate(record.organisms(replicate, generations)):
-        for gene, response in zip(names.outputs, responses(organism, names), strict=True):
-            for factor, weight in response.items():
-                weights[names.column(factor), gene][step] = weight
-        for gene, true in run.target(replicate, generations[step]).items():
+        for pair, weight in _weights_shown(organism, names).items():
+            weights[pair][step] = weight
+        for gene, true in run.target(replicate, generations[step]).items() if names.has_net_weights else ():
             for name, weight in true.items():
-                ideal[name, gene][step] = weight
+                if not math.isnan(weight):
+                    ideal[name, gene][step] = weight
 
     pairs = sorted({**weights, **ideal}, key=lambda pair: (pair not in ideal, -np.abs(weights[pair]).mean()))
-    colours, handles = style.PALETTE[:7], []
+    colours, handles, genes = style.PALETTE[:7], [], {*names.outputs, *(gene for _, gene in pairs)}
     for pair, colour in zip(pairs, colours, strict=False):
-        label = clipped(pair[0], 18) + (f" → {clipped(pair[1], 12)}" if len(names.outputs) > 1 else "")
+        label = clipped(pair[0], 18) + (f" → {clipped(pair[1], 12)}" if len(genes) > 1 else "")
         handles += ax.step(generations, weights[pair], where="post", color=colour, lw=1.6, label=label)
         ax.plot(last, weights[pair][-1], "o", color=colour, ms=3.5)
         if pair in ideal:
@@ -71,9 +86,9 @@ def plot_weights(run: RunData, replicate: int, ax: Axes | None = None) -> Figure
         say_empty(ax, "No regulator evolved")
     ax.axhline(0, color=style.GREY, lw=0.6, zorder=0)
     generation_axis(ax, last)
-    ax.set_ylabel(f"Net weight in replicate {replicate}")
+    ax.set_ylabel(f"{'Net' if names.has_net_weights else 'Edge'} weight in replicate {replicate}")
     mark_changes(ax, run, last)
-    add_legend(ax, handles, columns=3 if len(names.outputs) > 1 else 4)
+    add_legend(ax, handles, columns=3 if len(genes) > 1 else 4)
     return root(ax)
 
 

@@ -53,7 +53,8 @@ def plot_loss(run: RunData, ax: Axes | None = None, sample: Trajectories | None 
     generation_axis(ax, last, log=not run.record.schedule.changes and settles_early(generations, median.clip(least)))
     if (run.record.latest["generation"][replicates] < last).any():
         ax.set_xlabel(f"{ax.get_xlabel()}; a stopped replicate counts at its last loss")
-    ax.set_ylabel("Loss of the commonest genotype" if run.record.scenario.population else "Loss")
+    name = "Loss (minus the fitness)" if "fitness" in (run.record.scenario.plugins or ()) else "Loss"
+    ax.set_ylabel(f"{name} of the commonest genotype" if run.record.scenario.population else name)
     mark_changes(ax, run, last)
     add_legend(ax, handles)
     return root(ax)
@@ -61,7 +62,7 @@ def plot_loss(run: RunData, ax: Axes | None = None, sample: Trajectories | None 
 
 def settles_early(generations: Floats, losses: Floats) -> bool:
     """Whether nine tenths of the fall in log loss come in the first tenth of the generations."""
-    height = np.log(losses.clip(1e-300))
+    height = losses if losses.min() < 0 else np.log(losses.clip(1e-300))
     settled = generations[np.argmax(height <= 0.1 * height[0] + 0.9 * height.min())]
     return bool(generations[-1] >= 100 and 0 < settled < generations[-1] / 10)
 
@@ -86,7 +87,11 @@ def _add_levels(ax: Axes, run: RunData) -> list[float]:
 
 def loss_range(values: Floats, epsilon: float | None = None) -> tuple[float, float, bool]:
     """Return the ends of an axis that shows these losses, and whether it is logarithmic."""
-    values = np.append(values[np.isfinite(values)], epsilon or 0)
+    values = values[np.isfinite(values)]
+    if values.min(initial=0) < 0:  # minus a fitness, whose zero means nothing
+        margin = 0.05 * float(np.ptp(values) or -values.min())
+        return float(values.min()) - margin, float(values.max()) + margin, False
+    values = np.append(values, epsilon or 0)
     top = float(values.max(initial=0)) or 1.0
     bottom = float(values[values > top * 10**-_DECADES].min(initial=top))
     if top < 8 * bottom:

@@ -10,9 +10,12 @@ from matplotlib.ticker import MaxNLocator
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError, did_you_mean
-from transnet.model.response import responses
+from transnet.evaluators.expression import Levels, columns_read, express
+from transnet.model.episodes import pairs
+from transnet.scenario.genes import BOUNDED, Genes
 from transnet.view import style
 from transnet.view.plot.axes import add_legend, plot_axes, root, say_empty
+from transnet.view.strengths import strength_name, strengths
 from transnet.wording import clipped
 
 _MOST_GENES = 6
@@ -46,26 +49,28 @@ def plot_regulators(run: RunData, most: int = 15, ax: Axes | None = None) -> Fig
         say_empty(ax, "No regulator matters")
     else:
         weights = ax.secondary_yaxis("right")
-        weights.set_yticks(rows, [f"{weight:+.2g}".replace("-", "−") for weight in table.weight])
+        weights.set_yticks(rows, [text.replace("-", "−") for text in strengths(table, 2)])
         weights.tick_params(length=0, labelsize=9)
         weights.spines["right"].set_visible(False)
-        weights.set_ylabel("Median weight")
+        weights.set_ylabel(strength_name(table))
     add_legend(ax)
     return root(ax)
 
 
 def predictions(run: RunData, replicate: int) -> dict[str, tuple[Floats, Floats]]:
-    """Return each measured gene's standardised levels, as measured and as the last network predicts them."""
+    """Return each measured gene's scaled levels in the scored samples: as measured, and in the last network."""
     record, names = run.record, run.record.names
-    world = record.world(replicate)
-    environment, found = record.environment(world.environment), {}
-    evolved = responses(record.final_organism(replicate), names)
-    for output, column in record.target(replicate, world.target)[:, :2].astype(np.int64).tolist():
-        if column >= names.factor_count and environment.table is not None:
-            factors, weights = np.array(list(evolved[output]), np.int64), np.array(list(evolved[output].values()))
-            predicted = environment.shared * weights @ environment.table[factors]
-            found[names.outputs[output]] = environment.table[np.array([column])][0], predicted
-    return found
+    if not names.measured:
+        return {}
+    setting, organism = record.setting(record.world(replicate), [replicate]), record.final_organism(replicate)
+    measured = setting.targets[0][setting.targets[0][:, 1] >= names.factor_count]
+    levels = Levels.of_table(setting.environment, columns_read(organism, measured))
+    genes, time = express(setting, organism, levels), record.scenario.time
+    scored = pairs(levels.episodes, time.settle or 0)[1] if time and levels.episodes is not None else slice(None)
+    return {
+        names.outputs[output]: (levels.of(column)[scored], genes[output][scored])
+        for output, column in measured[:, :2].astype(np.int64).tolist()
+    }
 
 
 def plot_predictions(run: RunData, replicate: int, gene: str | None = None, ax: Axes | None = None) -> Figure:
@@ -73,7 +78,7 @@ def plot_predictions(run: RunData, replicate: int, gene: str | None = None, ax: 
     found = predictions(run, replicate)
     if not found:
         raise TransnetError(
-            "Predictions need a measured target (target.column). For a target with known weights, see plot.weights()."
+            "Predictions need a measured target (target.column). For other targets, see plot.response()."
         )
     if gene is not None and gene not in found:
         hint = did_you_mean(str(gene), found) or f" Choose from: {', '.join(list(found)[:10])}."
@@ -81,14 +86,15 @@ def plot_predictions(run: RunData, replicate: int, gene: str | None = None, ax: 
     ax, genes, handles = plot_axes(ax, 4.4, 4.5), [gene] if gene else list(found)[:_MOST_GENES], []
     for name, colour, marker in zip(genes, style.PALETTE, "os^Dv<", strict=False):
         measured, predicted = found[name]
-        label = f"{clipped(name, 18)}: R² = {1 - np.mean((measured - predicted) ** 2):.3f} in sample"
+        label = f"{clipped(name, 18)}: R² = {1 - np.mean((measured - predicted) ** 2) / measured.var():.3f} in sample"
         look: dict[str, Any] = {"ms": 3.8, "mew": 0, "alpha": 0.6, "rasterized": len(measured) > 1500}
         handles += ax.plot(measured, predicted, marker, color=colour, label=label, **look)
     if gene is None and len(found) > len(genes):
         ax.plot([], [], " ", label=f"{len(found) - len(genes):,} more genes are not shown")
     ends = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
     ax.plot(ends, ends, color=style.GREY, lw=0.8, zorder=1)
-    ax.set(xlim=ends, ylim=ends, xlabel="Measured (z-score)", ylabel=f"Predicted by replicate {replicate} (z-score)")
+    unit = "scaled from −1 to 1" if Genes.of(run.record.scenario).output_gate in BOUNDED else "z-score"
+    ax.set(xlim=ends, ylim=ends, xlabel=f"Measured ({unit})", ylabel=f"Predicted by replicate {replicate} ({unit})")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     add_legend(ax, handles, columns=1)

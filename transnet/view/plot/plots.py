@@ -1,5 +1,8 @@
 """`result.plot`: the plots of one run."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -7,6 +10,8 @@ from transnet.analysis.run_data import RunData
 from transnet.view.plot.history import plot_mutations, plot_weights
 from transnet.view.plot.loss import plot_loss
 from transnet.view.plot.outcome import plot_predictions, plot_regulators
+from transnet.view.plot.response import plot_response
+from transnet.view.plot.time_course import plot_time_course
 
 
 class Plots:
@@ -29,7 +34,9 @@ class Plots:
         return self.loss(ax=ax)
 
     def __repr__(self) -> str:
-        return "<plots: loss(), weights(), mutations(), regulators(), predictions(), muller()>"
+        return (
+            "<plots: loss(), weights(), mutations(), regulators(), predictions(), response(), time_course(), muller()>"
+        )
 
     def _chosen(self, replicate: int | None) -> int:
         return self._run.best_replicate if replicate is None else replicate
@@ -42,7 +49,10 @@ class Plots:
         return plot_loss(self._run, ax)
 
     def weights(self, replicate: int | None = None, *, ax: Axes | None = None) -> Figure:
-        """Each factor's net weight on each output over the generations, beside its true weight."""
+        """Each factor's net weight on each output over the generations, beside its true weight.
+
+        Genes with gates or time have no net weights, so the plot then shows each edge's weight and each basal level.
+        """
         return plot_weights(self._run, self._chosen(replicate), ax)
 
     def mutations(self, replicate: int | None = None, *, ax: Axes | None = None) -> Figure:
@@ -50,12 +60,38 @@ class Plots:
         return plot_mutations(self._run, replicate, ax)
 
     def regulators(self, most: int = 15, *, ax: Axes | None = None) -> Figure:
-        """In how many replicates each of the `most` commonest regulators evolved, with its median weight."""
+        """In how many replicates each of the `most` commonest regulators evolved, with its weight or mean effect."""
         return plot_regulators(self._run, most, ax)
 
     def predictions(self, replicate: int | None = None, gene: str | None = None, *, ax: Axes | None = None) -> Figure:
         """Predicted against measured expression, in sample. Raises `TransnetError` unless a target is measured."""
         return plot_predictions(self._run, self._chosen(replicate), gene, ax)
+
+    def response(
+        self,
+        replicate: int | None = None,
+        gene: str | None = None,
+        *,
+        factors: Sequence[str] | None = None,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """What the last network computes for an output `gene`, by default the first, beside its target.
+
+        It is a truth table of up to six binary factors, or else a curve of one factor or a surface of two. These
+        `factors` are by default the true regulators, then those that matter most. Levels are averaged over the rest.
+        """
+        return plot_response(self._run, self._chosen(replicate), gene, factors, ax)
+
+    def time_course(
+        self, replicate: int | None = None, *, levels: Any = None, episode: int | None = None, ax: Axes | None = None
+    ) -> Figure:
+        """The factors, the genes that matter and the ideal level through an episode, for a scenario with time.
+
+        `episode` is the number of one of 32 random episodes, or of a table's; by default that in which the ideal
+        level moves most. Or give `levels` of your own, a row for each step, as `{"X": [-1] * 5 + [1] * 3 + [-1] * 9}`
+        for a pulse. Factors that are left out stay off or, unless they are binary, at 0.
+        """
+        return plot_time_course(self._run, self._chosen(replicate), levels, episode, ax)
 
     def muller(self, replicate: int | None = None, *, ax: Axes | None = None) -> Figure:
         """The shares of a population's lineages over the generations."""

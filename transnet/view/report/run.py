@@ -23,10 +23,12 @@ from transnet.view.plot.muller import muller_bands, plot_muller
 from transnet.view.plot.outcome import plot_predictions, predictions
 from transnet.view.plot.trajectories import Trajectories, first_replicates
 from transnet.view.report import page
+from transnet.view.report.behaviour_section import behaviour_figures, behaviour_section
 from transnet.view.report.film import Film, endings, network_size
 from transnet.view.report.held_out_section import scores_section
 from transnet.view.report.player import film_link, player
 from transnet.view.report.terms import explained, loss_words
+from transnet.view.strengths import strength_meaning, strength_name, strengths
 from transnet.view.terminal import headline_figures
 
 MOST_FILMS, MOST_FRAMES, FEWEST_FRAMES = 20, 60, 20
@@ -38,7 +40,7 @@ _MOST_BANDS, _BAND_TIMES = 60, 120
 
 
 def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> None:
-    """Write network.svg, loss.svg, report.html, and predictions.svg or muller.svg where they apply.
+    """Write network.svg, loss.svg, report.html, and such further figures as apply.
 
     Further `sections` come after the report's figures.
     """
@@ -48,6 +50,7 @@ def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> 
     drawings = {"network": draw(run.network(best)), "loss": plot_loss(run, sample=sample)}
     if predictions(run, best):
         drawings["predictions"] = plot_predictions(run, best)
+    drawings |= behaviour_figures(run, best)
     if run.record.scenario.population:
         drawings["muller"] = plot_muller(run, best)
     pictures = {name: page.write_picture(drawing, folder / f"{name}.svg") for name, drawing in drawings.items()}
@@ -62,6 +65,7 @@ def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> 
         pictures.pop("muller", None)
     parts = [
         _networks(run, shown, films),
+        behaviour_section(run, pictures),
         page.section("Loss and regulators", page.columns(_loss(run, pictures["loss"]), _regulators(run))),
         scores_section(run),
         page.section("Predictions", page.columns(*_figures(pictures, "predictions"))),
@@ -161,7 +165,10 @@ def _networks(run: RunData, shown: list[int], films: list[Film]) -> Markup:
 
 def _loss(run: RunData, picture: bytes) -> Markup:
     goal = "" if run.record.scenario.epsilon is None else " ε is the goal."
-    return page.figure(picture, f"Loss over the generations. It is the expected squared error of expression.{goal}")
+    meaning, plugins = "the expected squared error of expression", run.record.scenario.plugins or {}
+    if plugins.keys() & {"loss", "fitness"}:
+        meaning = "minus the mean of the fitness plug-in" if "fitness" in plugins else "the mean of the loss plug-in"
+    return page.figure(picture, f"Loss over the generations. It is {meaning}.{goal}")
 
 
 def _figures(pictures: Mapping[str, bytes], name: str) -> list[Markup]:
@@ -188,12 +195,11 @@ def _regulators(run: RunData) -> Markup:
     shown["Matters in"] = pd.Series(shares, dtype=object)
     if table.true.any():
         shown["True in"] = table.true
-    shown["Weight"] = table.weight
+    shown[strength_name(table)] = table.weight if "weight" in table else strengths(table)
     if len(run.record.names.outputs) == 1:
         del shown["Gene"]
-    return page.table(
-        shown, "Regulators, direct or not, with their median net weights (regulators.csv).", most, values=table
-    )
+    caption = f"Regulators, direct or not (regulators.csv). {strength_meaning(table)}"
+    return page.table(shown, caption, most, values=table)
 
 
 def _replicates(run: RunData, films: dict[int, Film]) -> Markup:

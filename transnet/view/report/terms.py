@@ -8,9 +8,9 @@ from transnet.view.report import page
 
 MEANINGS = {
     "Loss": "How far a network's expression is from the ideal: the squared error, averaged over conditions. "
-    "0 is a perfect match.",
+    "0 is a perfect match. A plug-in may give another loss, or a fitness whose negative is the loss.",
     "Epsilon (ε)": "The goal. A replicate succeeds when its loss is at most this.",
-    "Floor": "The least loss that any network within the constraints can have. A goal below it cannot be "
+    "Floor": "No network within the constraints can have a lower loss. A goal below it cannot be "
     "met, however long evolution runs: the target cannot be represented.",
     "Width of a line": "The size of its weight. Point at a line, or tap it, to read the weight.",
     "Neutral": "Knocking it out changes the loss too little for selection to notice. It is drawn faintly.",

@@ -1,0 +1,115 @@
+"""What an evolved network does, beside its target: over the levels of some factors, or over time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from transnet.analysis.given_levels import as_table, given_levels
+from transnet.compiled.struct import Floats, Ints
+from transnet.errors import TransnetError
+from transnet.evaluators.expression import Levels, columns_read, conditions_of, express, ideal_levels
+from transnet.model.genotype import Edges
+from transnet.model.setting import Setting
+from transnet.results.record import Record
+from transnet.scenario.plugins import replaces_target
+
+_BACKGROUNDS = 256
+_MOST_CELLS = 4_000_000  # of a grid with its backgrounds, times the columns
+_EPISODES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Behaviour:
+    """A replicate's last network, in its last world."""
+
+    setting: Setting
+    organism: Edges
+
+    @classmethod
+    def of(cls, record: Record, replicate: int) -> "Behaviour":
+        world = record.world(replicate)
+        if "environment" in (record.scenario.plugins or ()):
+            raise TransnetError(
+                "This run's conditions came from a plug-in, and a result keeps no code. "
+                "Give levels of your own to transnet.predict."
+            )
+        return cls(record.setting(world, [replicate]), record.final_organism(replicate))
+
+    @property
+    def columns(self) -> Ints:
+        return columns_read(self.organism, self.setting.targets[0])
+
+    def measured_column(self, output: int) -> int | None:
+        target = self.setting.targets[0]
+        columns = target[(target[:, 0] == output) & (target[:, 1] >= self.setting.names.factor_count), 1]
+        return int(columns[0]) if len(columns) else None
+
+    def _ideal(self, levels: Levels) -> Floats:
+        """NaN where it was a plug-in's."""
+        if replaces_target(self.setting.scenario.plugins):
+            return np.full((len(self.setting.names.outputs), levels.values.shape[1]), np.nan)
+        return ideal_levels(self.setting, levels)
+
+    def span(self, factor: int) -> tuple[float, float]:
+        """A factor's lowest and highest level."""
+        levels, _ = conditions_of(self.setting, np.array([factor]), 2**14)
+        return float(levels.values.min()), float(levels.values.max())
+
+    def response(self, output: int, factors: Sequence[int], grid: Floats) -> tuple[Floats, Floats]:
+        """The output's level and its ideal one where `factors` are held at each column of `grid`.
+
+        Both are means over the other factors. A measured target has no ideal level there, and gives NaN.
+        """
+        others, points = np.setdiff1d(self.columns, factors), grid.shape[1]
+        columns = np.union1d(others, factors).astype(np.int64)
+        background, shares = Levels(others, np.zeros((len(others), 1))), np.ones(1)
+        if (others < self.setting.names.factor_count).any():
+            most = max(_BACKGROUNDS, _MOST_CELLS // (points * len(columns)) // 16)
+            background, shares = conditions_of(self.setting, others, most)
+        values = np.empty((len(columns), points, len(shares)))
+        values[np.searchsorted(columns, others)] = background.values[:, None]
+        values[np.searchsorted(columns, factors)] = grid[..., None]
+        levels = Levels(columns, values.reshape(len(columns), -1))
+        evolved = express(self.setting, self.organism, levels)[output].reshape(points, -1) @ shares
+        if self.measured_column(output) is not None:
+            return evolved, np.full(points, np.nan)
+        return evolved, self._ideal(levels)[output].reshape(points, -1) @ shares
+
+    def course(self, given: Any = None, episode: int | None = None) -> tuple[Levels, dict[int, Floats], Floats]:
+        """One episode: the factors, each gene's level by its id, and the ideal levels."""
+        levels = self._episode(episode) if given is None else self._given(given)
+        ideal = self._ideal(levels)
+        for output in range(len(ideal)) if given is not None else ():
+            if self.measured_column(output) is not None:
+                ideal[output] = np.nan
+        return levels, express(self.setting, self.organism, levels), ideal
+
+    def _episode(self, number: int | None) -> Levels:
+        """By default, that in which the ideal levels move most."""
+        time, columns = self.setting.scenario.time, self.columns
+        assert time
+        if self.setting.environment.episodes is not None:
+            levels = Levels.of_table(self.setting.environment, columns)
+        else:
+            levels, _ = conditions_of(self.setting, columns, _EPISODES * (time.steps or 1))
+        assert levels.episodes is not None
+        episodes = [rows[rows >= 0] for rows in levels.episodes.T]
+        if number is None:
+            ideal = np.nan_to_num(self._ideal(levels))
+            number = int(np.argmax([np.abs(np.diff(ideal[:, rows[time.settle :]])).sum() for rows in episodes]))
+        if isinstance(number, bool) or not isinstance(number, int | np.integer) or not 0 <= number < len(episodes):
+            raise TransnetError(f"episode should be a number from 0 to {len(episodes) - 1}, not {number!r}.")
+        return Levels(columns, levels.values[:, episodes[number]], np.arange(len(episodes[number]))[:, None])
+
+    def _given(self, given: Any) -> Levels:
+        """Factors that are not given stay off or, unless they are binary, at their mean."""
+        names, table = self.setting.names, as_table(given)
+        named = [names.factor_number(str(heading), "levels") for heading in table.columns]
+        columns = np.union1d(self.columns, named).astype(np.int64)
+        values = np.full((len(columns), len(table)), -1.0 if self.setting.environment.chance_on else 0.0)
+        values[np.searchsorted(columns, named)] = given_levels(table, list(map(names.column, named)))[1]
+        if len(table) < 2:
+            raise TransnetError('levels needs a level for each step, as in {"X": [-1, -1, 1, 1, 1, -1, -1, -1]}.')
+        return Levels(columns, values, np.arange(len(table))[:, None])

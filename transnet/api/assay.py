@@ -1,0 +1,171 @@
+"""`transnet.predict` and `transnet.evaluate`: what a given network does."""
+
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from transnet.analysis.given_levels import given_levels
+from transnet.errors import TransnetError, did_you_mean
+from transnet.evaluators.assay import Assay
+from transnet.evaluators.expression import Levels, express
+from transnet.formats.network.edges import require_network
+from transnet.model.environment import Environment
+from transnet.model.episodes import arranged
+from transnet.model.names import Names
+from transnet.model.network import check_numbers, check_wiring, checked_organism, extremes, to_edges
+from transnet.model.setting import Setting
+from transnet.runs.prepare import prepare
+from transnet.sal.checks import whole
+from transnet.scenario.genes import Genes
+from transnet.scenario.schema import GATES, Scenario
+from transnet.scenario.source import Source, is_comparison, read_settings
+from transnet.scenario.validate import validate
+
+_WHO = "The network"
+
+
+def predict(network: nx.DiGraph, levels: Any, *, episodes: Any = None) -> pd.DataFrame:
+    """Work out the level of every gene of a network, for given levels of its factors.
+
+    Parameters
+    ----------
+    network
+        From `Result.network` or `read_network`, or your own: edges have a `weight`, and genes may have a `gate`
+        and a `basal` level. If it has a response time, `network.graph["response"]`, the rows of `levels` are the
+        steps of a time course, and genes start at 0.
+    levels
+        A DataFrame with a column for each factor that the network reads, or a dict of such columns or of single
+        levels. They are in the model's units: off is -1 and on is +1, and a table's genes are standardised.
+    episodes
+        For several time courses at once, the name of the column that says to which each row belongs.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows of `levels`, with a column for each output and then for each intermediate gene. Levels are worked
+        out in single precision, as in evolution.
+
+    Raises
+    ------
+    TransnetError
+        If a factor or a level is missing, or the network is not one that could evolve.
+
+    Examples
+    --------
+    >>> import networkx as nx, transnet
+    >>> promoter = nx.DiGraph([("lactose", "lacZ", {"weight": 1}), ("glucose", "lacZ", {"weight": -1})])
+    >>> promoter.nodes["lacZ"].update(gate="threshold", basal=-1)
+    >>> transnet.predict(promoter, {"lactose": [-1, 1, 1], "glucose": [-1, -1, 1]}).lacZ.tolist()
+    [-1.0, 1.0, -1.0]
+    """
+    require_network(network)
+    graph = nx.relabel_nodes(network, str)
+    setting = _own_setting(graph)
+    names, genes = setting.names, Genes.of(setting.scenario)
+    ids = {gene: number for number, gene in enumerate(names.outputs + names.founder_genes)}
+    table, values = given_levels(levels, names.all_factors)
+    course = None
+    if genes.response:
+        if episodes is not None and episodes not in table.columns:
+            raise TransnetError(f"levels has no column {episodes!r}.{did_you_mean(str(episodes), map(str, table))}")
+        course = arranged([""] * len(table) if episodes is None else table[episodes].tolist(), np.zeros(len(table)))
+    elif episodes is not None:
+        raise TransnetError("episodes is for a network with a response time. This one's genes respond at once.")
+    found = express(setting, to_edges(graph, genes, names, ids, _WHO), Levels(np.arange(len(values)), values, course))
+    return pd.DataFrame({gene: found[number] for gene, number in ids.items()}, table.index)
+
+
+def _own_setting(graph: nx.DiGraph) -> Setting:
+    """The setting that a graph implies. Without roles, the outputs are the genes that regulate no other."""
+    check_numbers(graph, _WHO)
+    genes = [node for node, role in graph.nodes(data="role") if graph.pred[node] or role == "output"]
+    if not genes:
+        raise TransnetError(f"{_WHO} has no gene: nothing in it is regulated.")
+    outputs = [gene for gene in genes if graph.nodes[gene].get("role") == "output" or set(graph[gene]) <= {gene}]
+    outputs = outputs or genes
+    inner = sorted(set(genes) - set(outputs), key=lambda gene: (len(gene), gene))
+    names = Names([node for node in graph if graph[node] and node not in genes], outputs, founder_genes=inner)
+    response = graph.graph.get("response")
+    has_feedback = bool(response) and (any(map(graph.out_degree, outputs)) or not nx.is_directed_acyclic_graph(graph))
+    if not response and not nx.is_directed_acyclic_graph(graph):
+        raise TransnetError(f'{_WHO} has a cycle, so it needs a response time. Set network.graph["response"] = 1.')
+    graph.remove_nodes_from([node for node in nx.isolates(graph) if node not in genes])
+    check_wiring(graph, names, _WHO, has_feedback)
+    network = {"gate": _gate_of(graph, inner, "intermediate genes"), "output_gate": _gate_of(graph, outputs, "outputs")}
+    network_section = network | {"max_fan_in": 1, "max_depth": 2, "feedback": has_feedback}
+    settings = {"environment": {"factors": 1}, "target": {"sparsity": 1}, "network": network_section}
+    scenario = validate(settings | ({"time": {"response": response}} if response else {}))
+    scenario.network.basal = True
+    return Setting(scenario, names, Environment(names.factor_count), [], {})
+
+
+def _gate_of(graph: nx.DiGraph, genes: list[str], kind: str) -> str:
+    gates = sorted({str(graph.nodes[gene].get("gate", "linear")) for gene in genes}) or ["linear"]
+    for gate in set(gates) - set(GATES):
+        raise TransnetError(f"{_WHO} has the gate {gate!r}.{did_you_mean(gate, GATES)} Use {', '.join(GATES)}.")
+    if len(gates) > 1:
+        raise TransnetError(f"{_WHO} mixes {' and '.join(gates)} gates among its {kind}, which must all have the same.")
+    return gates[0]
+
+
+def evaluate(network: nx.DiGraph, scenario: Source, *, replicate: int = 0, generation: int = 0) -> float:
+    """Return a network's expected loss in a scenario, as a run would report it. Costs are not counted.
+
+    Parameters
+    ----------
+    network
+        Its genes have the scenario's gates. It need not keep to the limits of fan-in, depth and weight.
+    scenario
+        A name from the catalogue, the path of a TOML file, or a dict such as `Result.scenario`.
+    replicate
+        Whose target to use, where each replicate draws its own from the `seed`.
+    generation
+        Whose world to use, where the scenario has changes.
+
+    Raises
+    ------
+    TransnetError
+        For a bad scenario or a comparison, and for a network whose genes or factors are not the scenario's.
+
+    Examples
+    --------
+    >>> import networkx as nx, transnet
+    >>> guess = nx.DiGraph([("a", "output", {"weight": 0.5}), ("b", "output", {"weight": 0.5})])
+    >>> guess.nodes["output"]["basal"] = -0.5
+    >>> environment = {"kind": "binary", "factors": ["a", "b"]}
+    >>> transnet.evaluate(guess, {"environment": environment, "target": {"formula": "a and b"}})
+    0.25
+    """
+    require_network(network)
+    replicate, generation = whole("replicate", replicate, 0), whole("generation", generation, 0)
+    settings = read_settings(scenario)
+    if is_comparison(settings):
+        raise TransnetError("A comparison has a loss for each cell. Give evaluate one cell's scenario.")
+    experiment = prepare({"seed": 0} | settings | {"folds": 0})
+    world, names = experiment.schedule.world_at(generation), experiment.names
+    if experiment.targets[world.target].is_random and settings.get("seed") is None:
+        raise TransnetError("This scenario draws its target at random. Give it a seed, or use a result's `scenario`.")
+    graph, response = nx.relabel_nodes(network, str), Genes.of(experiment.scenario).response
+    if graph.graph.get("response", response) != response:
+        raise TransnetError(
+            f"{_WHO} has the response time {graph.graph['response']!r}, which is not the scenario's. Set time.response."
+        )
+    check_numbers(graph, _WHO)
+    check_wiring(graph, names, _WHO, bool(experiment.scenario.network.feedback))
+    roomy = _with_room(experiment.scenario, graph, names)
+    ids = {gene: number for number, gene in enumerate(names.outputs)}
+    organism = checked_organism(graph, roomy, names, ids, len(ids), _WHO)
+    setting = replace(experiment.setting(world, [replicate]), scenario=roomy)
+    return float(Assay(setting, max(len(organism), 1)).losses([organism])[0])
+
+
+def _with_room(scenario: Scenario, graph: nx.DiGraph, names: Names) -> Scenario:
+    network = scenario.network
+    fan_in, depth, _, _ = extremes(graph, bool(network.feedback), names.outputs)
+    limits = {"max_fan_in": max(fan_in, network.max_fan_in or 1), "max_depth": max(depth, network.max_depth or 1)}
+    return scenario.model_copy(
+        update={"network": network.model_copy(update=limits | {"max_weight": None, "max_genes": None})}
+    )

@@ -1,0 +1,132 @@
+"""The levels of an organism's genes in given conditions, and conditions that stand for an environment."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from transnet.compiled.struct import Floats, Ints
+from transnet.evaluators.assay import Assay
+from transnet.evaluators.forward.conditions import PARENT_LEVELS, gene_at
+from transnet.model.environment import Environment
+from transnet.model.episodes import step_of
+from transnet.model.genotype import Edges, as_edges
+from transnet.model.setting import Setting
+from transnet.scenario.exactness import MOST_REPORTED_BITS
+
+_LEAST_EPISODES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The levels of some of an environment's columns."""
+
+    columns: Ints  # ascending
+    values: Floats  # columns x conditions
+    episodes: Ints | None = None  # in time: the condition of each step and episode, or -1 after its end
+
+    @classmethod
+    def of_table(cls, environment: Environment, columns: Ints) -> "Levels":
+        assert environment.table is not None
+        return cls(columns, environment.table[columns], environment.episodes)
+
+    def of(self, column: int) -> Floats:
+        return self.values[np.searchsorted(self.columns, column)]
+
+    def holding(self, column: int, level: float | Floats) -> "Levels":
+        values = self.values.copy()
+        values[np.searchsorted(self.columns, column)] = level
+        return replace(self, values=values)
+
+
+def columns_read(*networks: Edges) -> Ints:
+    regulators = np.concatenate(networks)[:, 1].astype(np.int64)
+    return np.unique(regulators[regulators >= 0])
+
+
+def _unsettled(setting: Setting) -> Setting:
+    """Without plug-ins, and with every step scored."""
+    scenario = setting.scenario.model_copy(update={"plugins": None})
+    if scenario.time:
+        scenario.time = scenario.time.model_copy(update={"settle": 0})
+    return replace(setting, scenario=scenario)
+
+
+def _without_target(setting: Setting) -> Setting:
+    return replace(setting, targets=[as_edges([])], formulas={})
+
+
+def _tried(setting: Setting, organism: Edges, levels: Levels) -> tuple[Assay, Ints]:
+    """An assay that has scored the organism in a world of just these columns, and the order of its rows."""
+
+    def renumbered(edges: Edges) -> Edges:
+        edges, is_column = edges.copy(), edges[:, 1] >= 0
+        edges[is_column, 1] = np.searchsorted(levels.columns, edges[is_column, 1])
+        return edges
+
+    names = replace(setting.names, factors=[setting.names.column(column) for column in levels.columns], measured=[])
+    table = levels.values if len(levels.values) else np.zeros((1, levels.values.shape[1]))
+    environment = Environment(len(table), 0.0, table=table, episodes=levels.episodes)
+    setting = replace(setting, names=names, environment=environment, targets=[renumbered(setting.targets[0])])
+    assay = Assay(_unsettled(setting), max(len(organism), 1), trial_draws=0)
+    assay.losses([renumbered(organism)])
+    conditions = assay.conditions
+    return assay, np.argsort(conditions.source.rows[conditions.scored_rows[: conditions.scored]])
+
+
+def express(setting: Setting, organism: Edges, levels: Levels) -> dict[int, Floats]:
+    """Each gene's level in each condition, by its id. `levels` must hold the columns that the organism reads."""
+    assay, order = _tried(_without_target(setting), organism, levels)
+    shape = assay.bench.mutator.parent
+    return {
+        int(shape.gene_id[gene]): assay.column(gene_at(assay.conditions, gene, PARENT_LEVELS))[order]
+        for gene in range(shape.genes)
+    }
+
+
+def ideal_levels(setting: Setting, levels: Levels) -> Floats:
+    """Outputs x conditions, for the setting's first target. `levels` must hold the columns that it reads."""
+    assay, order = _tried(setting, as_edges([]), levels)
+    first, stride = assay.conditions.first_ideal, assay.conditions.stride
+    return np.array([assay.column(first + output * stride)[order] for output in range(len(setting.names.outputs))])
+
+
+def all_combinations(count: int) -> Floats:
+    """Factors x conditions: every combination of so many binary factors, as a truth table lists them."""
+    return 2.0 * (np.arange(2**count) >> np.arange(count)[::-1, None] & 1) - 1.0
+
+
+def conditions_of(setting: Setting, columns: Ints, most: int) -> tuple[Levels, Floats]:
+    """Conditions that stand for the environment, and the share of each in the loss.
+
+    They are all that there are, if that is at most so many or a time course. Else they are about so many draws.
+    """
+    environment, time = setting.environment, setting.scenario.time
+    if environment.chance_on and not time and len(columns) <= MOST_REPORTED_BITS and 2 ** len(columns) <= most:
+        values = all_combinations(len(columns))
+        return Levels(columns, values), np.where(values > 0, environment.chance_on, 1 - environment.chance_on).prod(0)
+    is_small = environment.table is not None and not time and environment.table.shape[1] <= most
+    if (is_small or environment.episodes is not None) and not environment.smoothness:
+        levels = Levels.of_table(environment, columns)
+    else:
+        levels = _drawn(setting, columns, most)
+    is_scored = np.ones(levels.values.shape[1], bool)
+    if time and levels.episodes is not None:
+        is_scored = step_of(levels.episodes) >= (time.settle or 0)
+    return levels, is_scored / is_scored.sum()
+
+
+def _drawn(setting: Setting, columns: Ints, most: int) -> Levels:
+    time, given = setting.scenario.time, setting.environment.episodes
+    steps = len(given) if given is not None else time.steps or 1 if time else 1
+    draws = max(most // steps, _LEAST_EPISODES)
+    assay = Assay(_unsettled(_without_target(setting)), max(len(columns), 1), trial_draws=draws)
+    assay.losses([as_edges([(0, column, 0.0) for column in columns.tolist()])])
+    conditions, episodes = assay.conditions, None
+    starts = conditions.first_slot + (conditions.slot_of[columns] - 1) * conditions.stride
+    values = np.array([assay.column(start) for start in starts]).reshape(len(columns), conditions.scored)
+    if time:
+        episodes = np.full((steps, draws), -1)
+        episodes[np.divmod(conditions.scored_rows[: conditions.scored], conditions.step_rows)] = range(
+            conditions.scored
+        )
+    return Levels(columns, values, episodes)

@@ -1,0 +1,156 @@
+"""What a network computes, beside its target: a truth table, a curve or a surface."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+
+from transnet.analysis.behaviour import Behaviour
+from transnet.analysis.run_data import RunData
+from transnet.compiled.struct import Floats
+from transnet.errors import TransnetError, did_you_mean
+from transnet.evaluators.expression import Levels, all_combinations
+from transnet.view import style
+from transnet.view.plot.axes import RULE, add_legend, plot_axes, root, say_empty
+from transnet.wording import clipped, counted, listed
+
+_MOST_SWITCHES = 6
+_CURVE_POINTS, _SURFACE_POINTS = 101, 25
+_LEVEL_COLOURS = LinearSegmentedColormap.from_list("levels", [style.VERMILION, "#F4F4F4", style.BLUE])
+
+
+def plot_response(
+    run: RunData, replicate: int, gene: str | None = None, factors: Sequence[str] | None = None, ax: Axes | None = None
+) -> Figure:
+    """Plot an output's level against some factors; see `Plots.response`."""
+    names = run.record.names
+    if names.response:
+        raise TransnetError("With [time], a level depends on what came before. See plot.time_course().")
+    gene = names.outputs[0] if gene is None else gene
+    if gene not in names.outputs:
+        hint = did_you_mean(str(gene), names.outputs) or f" Choose from: {listed(names.outputs, 10)}."
+        raise TransnetError(f"{gene!r} is not an output of this run.{hint}")
+    behaviour, output = Behaviour.of(run.record, replicate), names.outputs.index(gene)
+    is_binary, ranked = bool(behaviour.setting.environment.chance_on), _by_relevance(run, replicate, gene)
+    most = _MOST_SWITCHES if is_binary else 2
+    shown = ranked[:most] if factors is None else [factors] if isinstance(factors, str) else list(factors)
+    columns = [names.factor_number(str(name), "factors") for name in shown]
+    if factors is not None and not 0 < len(set(columns)) == len(columns) <= most:
+        raise TransnetError(f"factors should name from 1 to {most} different factors, not {factors!r}.")
+    if factors is None and is_binary:
+        columns.sort()
+    others = [name for name in ranked if name not in shown]
+    note = f"mean over {listed(map(clipped, others), 3)}" if others else ""
+    if not columns:
+        ax = plot_axes(ax)
+        say_empty(ax, "No regulator matters")
+    elif is_binary:
+        ax = plot_axes(ax, float(np.clip(2.4 + 0.16 * 2 ** len(columns), 4.6, 10)), 3.0 + 0.22 * len(columns))
+        _truth_table(ax, behaviour, output, columns, f"replicate {replicate}", note)
+    elif len(columns) == 1:
+        _curve(ax := plot_axes(ax), behaviour, output, columns[0], f"replicate {replicate}", note)
+    else:
+        _surfaces(ax := plot_axes(ax, 7.2, 3.6), behaviour, output, columns, f"Replicate {replicate}", note)
+    return root(ax)
+
+
+def _by_relevance(run: RunData, replicate: int, gene: str) -> list[str]:
+    """The true regulators and the others that matter; among each, those whose knockout costs most come first."""
+    links = run.links[(run.links.replicate == replicate) & (run.links.gene == gene) & ~run.links.neutral]
+    try:
+        knockouts = run.knockouts(replicate, edges=False)
+        cost = dict(zip(knockouts.regulator, knockouts.effect, strict=True))
+    except TransnetError:  # the loss was a plug-in's
+        cost = {}
+    true = run.target(replicate)[gene]
+    return sorted(dict.fromkeys([*true, *links.regulator]), key=lambda name: (name not in true, -cost.get(name, 0)))
+
+
+def _level_label(behaviour: Behaviour, output: int, note: str) -> str:
+    level = f"Level of {clipped(behaviour.setting.names.outputs[output], 20)}"
+    return style.plain(f"{level}\n({note})" if note else level)
+
+
+def _truth_table(ax: Axes, behaviour: Behaviour, output: int, columns: list[int], who: str, note: str) -> None:
+    grid = all_combinations(len(columns))
+    evolved, ideal = behaviour.response(output, columns, grid)
+    x, low, high = np.arange(len(evolved)), np.nanmin([*evolved, *ideal, -1]), np.nanmax([*evolved, *ideal, 1])
+    handles: list[Any] = [ax.bar(x, evolved, 0.62, color=style.BLUE, label=who)]
+    if not np.isnan(ideal).all():
+        handles.append(ax.hlines(ideal, x - 0.42, x + 0.42, color=style.INK, lw=2, label="target", zorder=3))
+    ax.axhline(0, color=style.GREY, lw=0.6)
+    # The table of conditions hangs below the bars.
+    gap, size = 0.1 * (high - low), 7 if len(columns) < 6 else 5.5
+    rows = low - gap * (1.2 + np.arange(len(columns)))
+    for row, column, levels in zip(rows, columns, grid, strict=True):
+        for level, face in ((1, style.INK), (-1, style.PAPER)):
+            ax.plot(x[levels == level], np.full(len(x) // 2, row), "o", mfc=face, mec=style.INK, ms=size, mew=0.7)
+        name = style.plain(clipped(behaviour.setting.names.column(column), 16))
+        ax.text(-0.01, row, name, transform=ax.get_yaxis_transform(), ha="right", va="center", fontsize=9)
+    ax.set(xticks=[], xlim=(-0.6, len(x) - 0.4), ylim=(rows[-1] - 0.7 * gap, high + 0.4 * gap))
+    ax.set_yticks([tick for tick in ax.get_yticks() if low - 1e-6 <= tick <= high + 1e-6])
+    ax.spines["left"].set_bounds(low, high)
+    ax.spines["bottom"].set_visible(False)
+    ax.set_xlabel(f"The {counted(len(x), 'condition')}: ● on, ○ off")
+    ax.set_ylabel(_level_label(behaviour, output, note), y=1 - (high - low) / 2 / (high - rows[-1] + gap))
+    add_legend(ax, handles)
+
+
+def _samples(behaviour: Behaviour, output: int, columns: list[int]) -> list[Floats]:
+    """Of a measured target: its samples' levels of these factors, then its own."""
+    if (measured := behaviour.measured_column(output)) is None:
+        return []
+    levels = Levels.of_table(behaviour.setting.environment, np.unique([*columns, measured]))
+    return [levels.of(column) for column in [*columns, measured]]
+
+
+def _factor_label(behaviour: Behaviour, column: int) -> str:
+    unit = " (z-score)" if behaviour.setting.environment.table is not None else ""
+    return style.plain(clipped(behaviour.setting.names.column(column)) + unit)
+
+
+def _curve(ax: Axes, behaviour: Behaviour, output: int, column: int, who: str, note: str) -> None:
+    x = np.linspace(*behaviour.span(column), _CURVE_POINTS)
+    evolved, ideal = behaviour.response(output, [column], x[None])
+    ax.plot(x, evolved, color=style.BLUE, lw=2, label=who, zorder=3)
+    if not np.isnan(ideal).all():
+        ax.plot(x, ideal, color=style.INK, lw=1.2, ls=(0, (4, 2)), label="target", zorder=4)
+    if samples := _samples(behaviour, output, [column]):
+        ax.plot(*samples, "o", color=RULE, ms=3, mew=0, label="measured", rasterized=len(samples[0]) > 1500)
+    ax.set(xlabel=_factor_label(behaviour, column), ylabel=_level_label(behaviour, output, note))
+    add_legend(ax)
+
+
+def _surfaces(ax: Axes, behaviour: Behaviour, output: int, columns: list[int], who: str, note: str) -> None:
+    x, y = np.meshgrid(*(np.linspace(*behaviour.span(column), _SURFACE_POINTS) for column in columns))
+    evolved, ideal = behaviour.response(output, columns, np.array([x.ravel(), y.ravel()]))
+    samples = _samples(behaviour, output, columns)
+    levels = np.concatenate([evolved, ideal, *samples[2:]])
+    size = np.nanmax(np.abs(levels))
+    colours: dict[str, Any] = {"cmap": _LEVEL_COLOURS, "norm": Normalize(-size, size)}
+    titles = [who] if np.isnan(levels[len(evolved) :]).all() else [who, "Measured samples" if samples else "Target"]
+    ax.set_axis_off()
+    width = 0.92 / len(titles)
+    for number, (title, surface) in enumerate(zip(titles, (evolved, ideal), strict=False)):
+        panel = ax.inset_axes((number * width, 0, width - 0.03, 1))
+        if number and samples:
+            places, place = np.unique(samples[:2], axis=1, return_inverse=True)  # repeats would hide each other
+            means = np.bincount(place.ravel(), samples[2]) / np.bincount(place.ravel())
+            look: dict[str, Any] = {"s": 30 if len(means) < 200 else 12, "ec": RULE, "lw": 0.3, "rasterized": True}
+            panel.scatter(places[0], places[1], c=means, **look, **colours)
+        else:
+            panel.pcolormesh(x, y, surface.reshape(x.shape), shading="gouraud", rasterized=True, **colours)
+        (left, right), (bottom, top) = (
+            (axis.min() - 0.03 * np.ptp(axis), axis.max() + 0.03 * np.ptp(axis)) for axis in (x, y)
+        )
+        panel.set(xlim=(left, right), ylim=(bottom, top), xlabel=_factor_label(behaviour, columns[0]))
+        panel.set_ylabel("" if number else _factor_label(behaviour, columns[1]))
+        panel.set_title(title, fontsize=10)
+        panel.tick_params(labelsize=9, labelleft=not number)
+    bar = root(ax).colorbar(ScalarMappable(**colours), cax=ax.inset_axes((0.92, 0, 0.025, 1)))
+    bar.set_label(_level_label(behaviour, output, note))
+    bar.ax.tick_params(labelsize=9)
