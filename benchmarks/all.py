@@ -7,6 +7,7 @@ from pathlib import Path
 
 SCRIPTS = (
     "lineages.py",
+    "circuits.py",
     "populations.py",
     "comparisons.py",
     "commands.py",

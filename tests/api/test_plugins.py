@@ -1,4 +1,5 @@
 import networkx as nx
+import numba
 import numpy as np
 import pytest
 import reference
@@ -6,6 +7,7 @@ from agreement import SIGNIFICANCE, from_engine, p_value
 
 import transnet
 from transnet import TransnetError
+from transnet.evaluators import plugins, workbench
 from transnet.scenario.source import overridden
 
 SMALL = {
@@ -168,3 +170,98 @@ def offspring(*links):
 def test_a_faulty_plugin_gets_a_clear_error(plugins, message):
     with pytest.raises(TransnetError, match=message):
         transnet.run({**SMALL, "network": {"max_fan_in": 3}}, **plugins)
+
+
+CROWD = {
+    "seed": 1,
+    "replicates": 600,
+    "generations": 3,
+    "epsilon": "none",
+    **{key: NOISY[key] for key in ("environment", "target", "network")},
+    "mutation": {"rates": {"scale": 1, "adjust": 1, "add": 1}},
+    "selection": {"samples": 20},
+    "population": {"size": 5, "mutation_rate": 0.5, "strength": 4.0},
+}
+
+
+def squared(predicted, ideal):
+    return (predicted - ideal) ** 2
+
+
+def modules(rng, size):
+    shared, own = rng.uniform(-(3**0.5), 3**0.5, (2, size, 6))
+    return (1 - 0.7**2) ** 0.5 * np.tile(shared[:, :3], 2) + 0.7 * own
+
+
+@pytest.mark.parametrize(
+    "plugins",
+    [
+        {"mutator": mixed},
+        {"loss": numba.njit(squared)},
+        {"environment": modules, "target": lambda x: x[:, 0] - 0.6 * x[:, 1]},
+        {"fitness": lambda level, x: 3 - (level - x[:, 0] + 0.6 * x[:, 1]) ** 2},
+    ],
+    ids=lambda plugins: " and ".join(plugins),
+)
+def test_a_part_restated_as_a_plugin_leaves_a_populations_law_as_it_was(plugins, monkeypatch):
+    monkeypatch.setattr(workbench, "estimate_size", lambda *_: 100)  # the reported loss is not compared
+    scenario, columns = overridden(CROWD, {"network.basal": False}), ("wiring", "sum")
+    found = from_engine(scenario, 600, **plugins)
+    assert p_value(from_engine(scenario, 3000, seed=2), found, columns) > SIGNIFICANCE
+    assert p_value(from_engine(overridden(scenario, {"population.strength": 0.0}), 3000), found, columns) < SIGNIFICANCE
+
+
+def test_a_compiled_loss_runs_without_python_and_gives_the_same_history(monkeypatch):
+    expected = transnet.run(SMALL, loss=squared).history
+    calls, in_python = [], plugins._in_python
+
+    def counted(*arguments):
+        measure = in_python(*arguments)
+        return lambda: calls.append(1) or measure()
+
+    monkeypatch.setattr(plugins, "_in_python", counted)
+    for compiled in (numba.njit(squared), numba.cfunc("float64(float64, float64)")(squared)):
+        assert transnet.run(SMALL, loss=compiled).history.loss.to_numpy() == pytest.approx(expected.loss)
+    assert len(calls) == 2  # one trial each
+
+
+@pytest.mark.parametrize(("lactose", "best"), [(0.1, 0.419), (0.5, 0.972), (5, 1.158)])
+def test_a_population_finds_dekel_and_alons_best_expression(lactose, best):
+    def growth(level, factors):
+        z = np.clip(level, 0, 1.79)
+        return 0.17 * z * factors[:, 0] / (0.4 + factors[:, 0]) - 0.02 * z / (1 - z / 1.8)
+
+    result = transnet.run(
+        {"seed": 1, "replicates": 3, "generations": 300, "environment": {"factors": ["lactose"]}, "population": {}},
+        environment=lambda rng, size: np.full((size, 1), lactose),
+        fitness=growth,
+    )
+    for replicate in range(3):
+        network = result.network(replicate)
+        weight = network.get_edge_data("lactose", "output", {"weight": 0})["weight"]
+        assert network.nodes["output"]["basal"] + weight * lactose == pytest.approx(best, rel=0.05)
+
+
+def test_a_plugins_own_error_and_ctrl_c_come_through_the_kernel():
+    for error in (ZeroDivisionError, KeyboardInterrupt):
+        calls = []
+
+        def loss(predicted, ideal, error=error, calls=calls):
+            calls.append(1)
+            if len(calls) == 50:
+                raise error
+            return squared(predicted, ideal)
+
+        with pytest.raises(error):
+            transnet.run(SMALL, loss=loss)
+        assert len(calls) == 50
+
+
+def test_an_attribute_that_an_organism_cannot_keep_is_refused():
+    graph = nx.DiGraph([("TF0", "output", {"weight": 1.0, "delay": 3})])
+    with pytest.raises(TransnetError, match="offspring.*'delay'"):
+        transnet.run(SMALL, mutator=lambda parent, rng, m: [graph])
+    graph = nx.DiGraph([("TF0", "output", {"weight": 1.0})])
+    graph.nodes["output"]["bassal"] = 1.0
+    with pytest.raises(TransnetError, match="'bassal'.*Did you mean 'basal'"):
+        transnet.run({**SMALL, "network": {"start": graph}})

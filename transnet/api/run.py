@@ -26,6 +26,7 @@ def run(
     environment: Callable[..., Any] | None = None,
     target: Callable[..., Any] | None = None,
     loss: Callable[..., Any] | None = None,
+    fitness: Callable[..., Any] | None = None,
 ) -> Result:
     """Evolve a scenario's replicates.
 
@@ -51,6 +52,8 @@ def run(
         `target(levels)` returns the ideal level of each output in each draw.
     loss
         `loss(predicted, ideal)` returns the loss of each draw.
+    fitness
+        `fitness(output_levels, factor_levels)` returns the growth rate in each draw, in place of target and loss.
 
     Returns
     -------
@@ -71,7 +74,13 @@ def run(
     """
     check_workers(workers)
     settings = with_plugins(
-        read_settings(scenario), mutator=mutator, selection=selection, environment=environment, target=target, loss=loss
+        read_settings(scenario),
+        mutator=mutator,
+        selection=selection,
+        environment=environment,
+        target=target,
+        loss=loss,
+        fitness=fitness,
     )
     watchers = as_watchers(observers)
     if is_comparison(settings):
