@@ -17,6 +17,8 @@ _HOMES = {
     "predict": "api.assay",
     "evaluate": "api.assay",
     "Observer": "evolve.observers",
+    "Simulation": "runs.simulation",
+    "Snapshot": "runs.snapshot",
     "Result": "runs.result",
     "SearchResult": "searches.result",
     "Comparison": "comparisons.result",
@@ -41,6 +43,8 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from transnet.formats.network.read import read_network as read_network
     from transnet.formats.network.write import write_network as write_network
     from transnet.runs.result import Result as Result
+    from transnet.runs.simulation import Simulation as Simulation
+    from transnet.runs.snapshot import Snapshot as Snapshot
     from transnet.searches.result import SearchResult as SearchResult
     from transnet.searches.search import search as search
     from transnet.view.network.drawing import draw as draw

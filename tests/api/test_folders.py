@@ -142,11 +142,11 @@ def test_a_thinned_history_still_replays_every_generation():
 # The command line, saving far more often than it would, so that a short run is cut in many places.
 HASTY = """
 import sys
-from transnet.runs import execute
+from transnet.runs import herd
 from transnet.cli import main
 from transnet.evolve import clock
 from transnet.results import store
-execute._SAVE_SECONDS = store._COMMIT_SECONDS = clock._PAUSE_SECONDS = 0.003
+herd._SAVE_SECONDS = store._COMMIT_SECONDS = clock._PAUSE_SECONDS = 0.003
 {}
 main()
 """

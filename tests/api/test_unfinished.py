@@ -12,7 +12,7 @@ from transnet import TransnetError
 from transnet.evolve import clock
 from transnet.evolve.lineage.batch import LineageBatch
 from transnet.results.store import Store
-from transnet.runs import execute
+from transnet.runs import herd
 
 BASE = {
     "seed": 2,
@@ -38,7 +38,7 @@ def interrupted(monkeypatch):
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(Store, "save", save_then_stop)
-            patch.setattr(execute, "_SAVE_SECONDS", -1)
+            patch.setattr(herd, "_SAVE_SECONDS", -1)
             patch.setattr(clock, "_PAUSE_SECONDS", -1)
             work()
 

@@ -8,19 +8,30 @@ import pandas as pd
 
 from transnet.compiled.struct import Floats
 from transnet.results.record import Record
+from transnet.scenario.schedule import Schedule
 
 
 def changes(record: Record) -> pd.DataFrame:
     """See `RunData.changes`."""
+    groups = record.timetable.groups(range(len(record.latest)))
+    if len(groups) == 1:
+        return _changes(record, record.schedule_of(0), None)
+    tables = [_changes(record, record.schedule_of(group[0]), group) for group in groups]
+    return pd.concat(tables).sort_values(["replicate", "at"], ignore_index=True)
+
+
+def _changes(record: Record, schedule: Schedule, group: list[int] | None) -> pd.DataFrame:
+    """Of a group of replicates with one schedule, or of all."""
     ends, judged = record.latest["generation"].astype(np.int64), record.facts["judged_column"]
-    times = np.array(record.schedule.times(int(ends.max())), np.int64)
+    times = np.array(schedule.times(int(ends.max())), np.int64)
     epsilon = -math.inf if record.scenario.epsilon is None else record.scenario.epsilon
     kept = [record.latest[:0]]
-    for rows in record.history_blocks() if len(times) else ():
+    for rows in record.history_blocks(group) if len(times) else ():
         rows = rows[rows["generation"] >= times[0]]
         kept.append(rows[np.isin(rows["generation"], times) | (rows[judged] <= epsilon)])
     is_dead = record.outcomes() == "extinct"
     deaths = record.latest[is_dead & np.isin(ends, times)]
+    deaths = deaths if group is None else deaths[np.isin(deaths["replicate"], group)]
     rows = np.concatenate([*kept, deaths])
     table = pd.DataFrame({"replicate": rows["replicate"].astype(np.int64), "loss": rows[judged]})
     table["at"] = times[np.searchsorted(times, rows["generation"], side="right") - 1]
@@ -29,23 +40,23 @@ def changes(record: Record) -> pd.DataFrame:
     table = table.groupby(["replicate", "at"], as_index=False).agg({"loss": "first", "recovery_time": "min"})
 
     replicates, at = table.replicate.to_numpy(), table["at"].to_numpy()
-    following = np.append(times[1:], _next_change(record, int(ends.max())))[np.searchsorted(times, at)]
+    following = np.append(times[1:], _next_change(schedule, int(ends.max())))[np.searchsorted(times, at)]
     table["until"] = np.minimum(following - 1, ends[replicates]).astype(np.int64)
     table["extinct"] = is_dead[replicates] & (table.until == ends[replicates])
     has_stopped_well = bool(record.scenario.stop_at_success) & table.recovery_time.notna()
     is_cut_short = (table.until < following - 1) & ~table.extinct & ~has_stopped_well
     # A part of a turn is left out whether or not it sufficed, since keeping only the quick would flatter.
-    has_whole_turns = np.isfinite(following) & (np.searchsorted(times, at) > 0) & _is_periodic(record, at)
+    has_whole_turns = np.isfinite(following) & (np.searchsorted(times, at) > 0) & _is_periodic(schedule, at)
     table["counted"] = ~(is_cut_short & (has_whole_turns | (table.until == at)))
     return table
 
 
-def _next_change(record: Record, after: int) -> float:
-    return min((next(change.times(after), math.inf) for change in record.schedule.changes), default=math.inf)
+def _next_change(schedule: Schedule, after: int) -> float:
+    return min((next(change.times(after), math.inf) for change in schedule.changes), default=math.inf)
 
 
-def _is_periodic(record: Record, times: np.ndarray) -> Any:
-    return np.any([times % change.every == 0 for change in record.schedule.changes if change.every], axis=0)
+def _is_periodic(schedule: Schedule, times: np.ndarray) -> Any:
+    return np.any([times % change.every == 0 for change in schedule.changes if change.every], axis=0)
 
 
 def recovery_waits(table: pd.DataFrame, replicates: int) -> Floats:

@@ -82,22 +82,21 @@ class RunData:
     @functools.cached_property
     def history(self) -> pd.DataFrame:
         """A row for each recorded generation of each replicate, the first and last among them."""
-        return self._history_table(self.record.history())
+        return self._history_table(*self.record.history_as_recorded())
 
     def history_of(self, replicates: Sequence[int]) -> pd.DataFrame:
         """The `history` of some replicates, without reading the rest into memory."""
         for replicate in replicates:
             self.record.last_generation(replicate)
-        return self._history_table(self.record.history(replicates))
+        return self._history_table(*self.record.history_as_recorded(replicates))
 
-    def _history_table(self, rows: Rows) -> pd.DataFrame:
+    def _history_table(self, rows: Rows, recorded: dict[str, Floats]) -> pd.DataFrame:
         columns = {
             name: rows[name] if name.endswith(_FRACTIONAL) else rows[name].astype(np.int64)
             for name in self.record.facts["history_columns"]
         }
-        return pd.DataFrame(
-            columns | {"mutation": pd.Categorical.from_codes(columns["mutation"], pd.Index(self.record.operators))}
-        )
+        mutations = pd.Categorical.from_codes(columns["mutation"], pd.Index(self.record.operators))
+        return pd.DataFrame(columns | {"mutation": mutations} | recorded)
 
     def network(self, replicate: int = 0, generation: int | None = None) -> nx.DiGraph:
         """The organism of a generation, by default the last. For a population it is the commonest genotype.

@@ -6,14 +6,13 @@ from typing import Any
 from transnet.comparisons.compare import resume_comparison
 from transnet.comparisons.result import Comparison
 from transnet.errors import TransnetError
-from transnet.evolve.kinds import batch_kind
 from transnet.evolve.observers import as_watchers
 from transnet.results.life import Folder, as_folder, reopened
 from transnet.results.plugin_prints import check_same_plugins
-from transnet.runs.into import run_into
 from transnet.runs.prepare import prepare
 from transnet.runs.result import Result
 from transnet.runs.resuming import BUDGETS, check_budgets, check_version
+from transnet.runs.simulation import Simulation, run_through
 from transnet.runs.threads import check_workers
 from transnet.scenario.source import overridden, read_settings, with_plugins
 from transnet.searches.result import SearchResult
@@ -79,6 +78,4 @@ def resume(
         check_budgets(overrides, store)
         settings = with_plugins(overridden(read_settings(facts["scenario"], folder), overrides), **plugins)
         check_same_plugins(settings, facts["plugins"])
-        experiment = prepare(settings)
-        batch_kind(experiment).check(experiment, workers)
-        return run_into(experiment, store, workers, progress, watchers)
+        return run_through(Simulation.of(prepare(settings), store, workers, progress, watchers))

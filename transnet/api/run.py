@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from transnet.errors import TransnetError
-from transnet.evolve.kinds import batch_kind
 from transnet.evolve.observers import as_watchers
-from transnet.results.life import Folder, claimed
-from transnet.runs.into import run_into
+from transnet.results.life import Folder
 from transnet.runs.prepare import prepare
 from transnet.runs.result import Result
+from transnet.runs.simulation import Simulation, run_through
 from transnet.runs.threads import check_workers
 from transnet.scenario.source import Source, is_comparison, read_settings, with_plugins
 
@@ -41,7 +40,7 @@ def run(
     progress
         Whether to show a progress bar.
     observers
-        Functions of a snapshot, `transnet.Observer`s, or SimPy processes that watch the run.
+        Functions of a snapshot, `transnet.Observer`s, or SimPy processes that watch the run and may act on it.
     mutator
         `mutator(parent, rng, m)` returns the brood, as graphs.
     selection
@@ -89,7 +88,4 @@ def run(
         from transnet.comparisons.compare import compare
 
         return cast(Result, compare(settings, workers=workers, out=out, progress=progress))
-    experiment = prepare(settings)
-    batch_kind(experiment).check(experiment, workers)
-    with claimed(out) as store:
-        return run_into(experiment, store, workers, progress, watchers)
+    return run_through(Simulation.of(prepare(settings), out, workers, progress, watchers))

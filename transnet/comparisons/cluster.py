@@ -12,7 +12,8 @@ from transnet.comparisons.data import cell_store
 from transnet.comparisons.local import Cells, note_failure
 from transnet.errors import TransnetError
 from transnet.results.store import Store
-from transnet.runs.execute import Progress, execute
+from transnet.runs.execute import execute
+from transnet.runs.herd import Progress
 from transnet.runs.resuming import check_version
 
 _CONNECT_SECONDS = 5

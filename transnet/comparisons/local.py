@@ -12,7 +12,8 @@ from transnet.errors import TransnetError
 from transnet.evolve.kinds import batch_kind
 from transnet.model.experiment import Experiment
 from transnet.results.store import Store
-from transnet.runs.execute import Progress, begin, execute
+from transnet.runs.execute import begin, execute
+from transnet.runs.herd import Progress
 from transnet.runs.prepare import prepare
 from transnet.runs.threads import run_in_threads
 from transnet.scenario.cells import Design, cell_name, cells_of

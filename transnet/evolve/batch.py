@@ -1,10 +1,11 @@
-"""A batch: replicates that advance together, one clock event serving them all."""
+"""A batch: replicates with one schedule, which a kernel advances together."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from time import perf_counter
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,31 +13,22 @@ from transnet.compiled.struct import Floats
 from transnet.evaluators.interface import WHOLE_ORGANISMS
 from transnet.evaluators.workbench import Workbench, check_sample_memory
 from transnet.evolve import journal as jn
+from transnet.evolve.clock import paced
 from transnet.evolve.journal import Journal, Log, State
 from transnet.evolve.plugins import plug_in_mutator
 from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges
-from transnet.scenario.schedule import World
+from transnet.model.newcomer import gene_after, newcomer
+from transnet.scenario.schedule import Change, World
+from transnet.scenario.schema import IntroduceSection
 
+_LARGEST_QUOTA = 2**40
 _KEPT_BENCHES = 3  # each holds a sample, so only the latest worlds keep theirs
 
 
 def starting_capacity(experiment: Experiment) -> int:
     """Room for the edges that organisms are likely to reach. It grows when they pass it."""
     return len(experiment.founder.edges) + 2 * experiment.problem.true_edges + 16
-
-
-class SampleHandle(NamedTuple):
-    """Names a generation's sample. Kernels draw from it only the columns that they come to need."""
-
-    generation: int
-    world: World
-
-
-class BroodHandle(NamedTuple):
-    """Names the offspring that face a sample. Only survivors are ever built."""
-
-    sample: SampleHandle
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +40,7 @@ class Checkpoint:
 
 
 class Batch(ABC):
-    """What the clock drives. Each kind of run (lineages, populations) is a subclass."""
+    """Each kind of run (lineages, populations) is a subclass."""
 
     history_columns: ClassVar[tuple[str, ...]] = jn.HISTORY
     judged_column: ClassVar[str] = "loss"  # the loss of the organism that stands for a member
@@ -74,7 +66,15 @@ class Batch(ABC):
             record_every=scenario.record_every,
             history=jn.new_history_log(columns),
         )
-        self.world = World()
+        self.schedule = experiment.timetable.schedule(replicates[0])
+        # The generation that every running member has lived. A resumed member may be ahead of it.
+        self.generation = int(
+            self.latest[self.running(), jn.GENERATION].min(initial=experiment.generations) if states else -1
+        )
+        self._world, self._quota = self.schedule.world_at(self.generation), 1
+        self._goal: int | None = None  # of the kernel, until every member has reached it
+        self.capacity = 0
+        self._held: dict[int, State] = {}
         self._logged: dict[str, list[Floats]] = defaultdict(list)
         self._saved = self.standings.copy()
 
@@ -98,7 +98,9 @@ class Batch(ABC):
 
     def resize_benches(self, capacity: int) -> None:
         """From now on, organisms have up to so many rows."""
-        check_sample_memory(self.experiment.scenario, self.experiment.problem, capacity)
+        if capacity == self.capacity:
+            return
+        check_sample_memory(self.experiment.brief, self.experiment.problem, capacity)
         self.capacity = capacity
         self._benches: dict[World, Workbench] = {}  # the one in use comes last
 
@@ -126,21 +128,59 @@ class Batch(ABC):
     def _take_up(self, bench: Workbench) -> None:
         """Hand a bench's evaluators to the kernels."""
 
-    def enter(self, world: World, generation: int) -> None:
-        """Make `world` the one in force from `generation`."""
-        self.world, self.journal.changed_at = world, generation
+    def running(self) -> list[int]:
+        return np.flatnonzero(self.standings[:, jn.STATUS] == jn.RUNNING).tolist()
 
-    def sample(self, generation: int) -> Any:
-        return SampleHandle(generation, self.world)
+    def advance(self, until: int, pause: Callable[[], None]) -> None:
+        """Bring the members to generation `until`. It calls `pause` often, when every member's state is whole."""
+        while self.generation < until and self.journal.running:
+            if self._goal is None:
+                self._meet(self.generation + 1)
+                self._goal = int(min(until, self.schedule.next_time(self.generation + 1) - 1))
+            # A change that lists its replicates may have been an act, which keeps a replicate going at success.
+            is_reviving = any(change.section.replicates for change in self.schedule.at(self._goal + 1))
+            is_done = False
+            while not is_done:
+                pause()
+                started = perf_counter()
+                is_done = self.live(self.bench_for(self._world), self._goal, self._quota)
+                quota = paced(self._quota, perf_counter() - started)
+                self._quota = min(quota, self._quota if is_done else _LARGEST_QUOTA)
+                for member in self._at(self._goal) if is_reviving else ():
+                    self.revive(member)
+            self.generation, self._goal = self._goal, None
 
-    def mutate(self, sample: Any) -> Any:
-        return BroodHandle(sample)
+    def _at(self, generation: int) -> list[int]:
+        return np.flatnonzero(self.latest[:, jn.GENERATION] == generation).tolist()
+
+    def _meet(self, generation: int) -> None:
+        """Make the changes that come in a generation."""
+        changes = self.schedule.at(generation)
+        if any(change.is_of_world for change in changes):
+            self._world, self.journal.changed_at = self.schedule.world_at(generation), generation
+        if interventions := [change for change in changes if change.section.population or change.section.introduce]:
+            # What is saved of the last generation must not show them, or a resumed run would make them twice.
+            self._hold()
+            self._quota = 1
+            self.intervene(interventions, generation, sorted(set(self._at(generation - 1)) & set(self.running())))
 
     @abstractmethod
-    def select(self, brood: Any, quota: int) -> bool:
-        """Finish the generation for up to `quota` more members; return whether none is left.
+    def intervene(self, changes: list[Change], generation: int, members: list[int]) -> None:
+        """Change the organisms or the population of the members that are about to live a generation."""
 
-        In generation 0 that means scoring the founders. Between calls every member's state is whole.
+    def newcomer(self, section: IntroduceSection, member: int) -> Edges:
+        """An organism to introduce, whose new genes become the member's."""
+        assert isinstance(section.organism, dict)
+        experiment, next_gene = self.experiment, int(self.standings[member, jn.NEXT_GENE])
+        organism = newcomer(section.organism, experiment.brief, experiment.names, next_gene, "An organism")
+        self.standings[member, jn.NEXT_GENE] = max(next_gene, gene_after(organism))
+        return organism
+
+    @abstractmethod
+    def live(self, bench: Workbench, until: int, quota: int) -> bool:
+        """Live up to `quota` generations in all, member after member; return whether all have reached `until`.
+
+        Generation 0 is the scoring of the founders.
         """
 
     @abstractmethod
@@ -167,22 +207,31 @@ class Batch(ABC):
         if self.standings[member, jn.STATUS] == jn.RUNNING:
             jn.retire(self.journal, member, jn.STOPPED)
 
+    def revive(self, member: int) -> None:
+        if self.standings[member, jn.STATUS] == jn.SUCCEEDED:
+            self.standings[member, jn.STATUS] = jn.RUNNING
+            self.journal.running += 1
+
     def progress(self) -> float:
         """How many members have finished, counting the others by their share of the budget."""
         shares = (self.latest[:, jn.GENERATION] + 1) / (self.experiment.generations + 1)
         return float(np.where(self.standings[:, jn.STATUS] == jn.RUNNING, shares, 1.0).sum())
 
-    def checkpoint(self) -> Checkpoint:
-        self.drain_logs()
+    def _hold(self) -> None:
+        """Keep, for the next checkpoint, the states of the members that have moved."""
         watched = [jn.STATUS, len(jn.STANDING) + jn.GENERATION]
         moved = np.flatnonzero((self.standings[:, watched] != self._saved[:, watched]).any(axis=1)).tolist()
-        self._saved = self.standings.copy()
-        states = {
-            self.replicates[member]: State(self._saved[member], organism, self.rest_of_state(member))
-            for member, organism in zip(moved, self.organisms(moved), strict=True)
-        }
-        logs, self._logged = self._logged, defaultdict(list)
-        return Checkpoint(states, logs)
+        if moved:
+            self._saved = self.standings.copy()
+            for member, organism in zip(moved, self.organisms(moved), strict=True):
+                self._held[self.replicates[member]] = State(self._saved[member], organism, self.rest_of_state(member))
+
+    def checkpoint(self) -> Checkpoint:
+        self.drain_logs()
+        self._hold()
+        checkpoint = Checkpoint(self._held, self._logged)
+        self._held, self._logged = {}, defaultdict(list)
+        return checkpoint
 
 
 _NOTHING = np.empty(0)

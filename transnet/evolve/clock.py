@@ -1,90 +1,64 @@
-"""The SimPy clock that drives a batch.
+"""The SimPy clock of a run. At time g, generation g is complete.
 
-Generation g is complete at time g, when observers see it. Its changes of world come at g - 0.75, and its
-sampling, mutation and selection, in that order, at g - 0.5. The processes hold no state of the run.
+Evolution is no process of its own: before each event, the clock lets it catch up, in as few steps as it can.
 """
 
-from collections.abc import Callable, Generator, Iterable
+import math
+from collections.abc import Callable, Generator, Iterator
 from time import perf_counter
 from typing import Any, TypeAlias
 
 import simpy
-
-from transnet.evolve import journal as jn
-from transnet.evolve.batch import Batch
-from transnet.scenario.schedule import Change
+from simpy.core import StopSimulation
 
 Process: TypeAlias = Generator[simpy.Event, Any, None]
 
 _PAUSE_SECONDS = 0.1
+_GROWTH = 8
 
 
-class Clock:
-    """Runs a batch to its end. About ten times a second it calls `on_pause`, to report and to save."""
+class Clock(simpy.Environment):
+    def __init__(self, start: int, reach: Callable[[int], bool]) -> None:
+        """`reach(generation)` evolves up to a generation, and says whether any replicate got that far."""
+        super().__init__(start)
+        self._reach = reach
+        self.is_in_event = False
 
-    def __init__(self, batch: Batch, on_pause: Callable[[], None]) -> None:
-        self.batch, self._on_pause = batch, on_pause
-        self.first_generation = int(batch.latest[:, jn.GENERATION].min()) + 1
-        self.env = simpy.Environment(self.first_generation - 1)
-        self._sampled, self._mutated, self._paused = self.env.event(), self.env.event(), self.env.event()
+    def step(self) -> None:
+        """Events that would come after the run's end never do."""
+        if (time := self.peek()) < math.inf and not self._reach(math.floor(time)):
+            raise StopSimulation(None)
+        self.is_in_event = True
+        try:
+            super().step()
+        finally:
+            self.is_in_event = False
 
-    def run(self, watchers: Iterable[Callable[["Clock"], Process]] = ()) -> None:
-        """`watchers` make further processes, which start once the first generation is complete."""
-        env, schedule = self.env, self.batch.experiment.schedule
-        self.batch.enter(schedule.world_at(self.first_generation), 0)
-        for change in schedule.changes:
-            env.process(self._change(change))
-        for process in (self._mutation(), self._selection(), self._recording()):
-            env.process(process)
-        for watcher in watchers:
-            env.process(self._after_first_generation(watcher))
-        env.run(until=env.process(self._environment()))
+    def run_through(self, time: float) -> None:
+        """Unlike `run`, this includes the events at `time`."""
+        try:
+            while self.peek() <= time:
+                self.step()
+        except StopSimulation:
+            pass
+        self._reach(math.floor(time))
+        self._now = time
 
-    def _environment(self) -> Process:
-        env, batch, journal = self.env, self.batch, self.batch.journal
-        yield env.timeout(0.5)
-        for generation in range(self.first_generation, batch.experiment.generations + 1):
-            if not journal.running:
-                break
-            self._sampled.succeed(batch.sample(generation))
-            yield env.timeout(1)
 
-    def _mutation(self) -> Process:
-        while True:
-            sample = yield self._sampled
-            self._sampled = self.env.event()
-            self._mutated.succeed(self.batch.mutate(sample))
+def paced(amount: int, seconds: float) -> int:
+    """How much work to take on next, after `amount` took so long, to keep saving and Ctrl-C prompt.
 
-    def _selection(self) -> Process:
-        # The quota keeps calls short, so that saving and Ctrl-C stay prompt. It does not affect results.
-        select, quota, last_pause = self.batch.select, 1, perf_counter()
-        while True:
-            brood = yield self._mutated
-            self._mutated = self.env.event()
-            is_done = False
-            while not is_done:
-                # Pausing first means that what is saved has already been observed.
-                if (started := perf_counter()) - last_pause > _PAUSE_SECONDS:
-                    yield self._paused.succeed()
-                    started = last_pause = perf_counter()
-                is_done = select(brood, quota)
-                seconds = perf_counter() - started
-                if seconds > _PAUSE_SECONDS:
-                    quota = (quota + 3) // 4
-                elif not is_done and seconds < _PAUSE_SECONDS / 4:
-                    quota = min(2 * quota, len(self.batch.replicates))
+    It affects no result.
+    """
+    if _GROWTH * seconds < _PAUSE_SECONDS:
+        return _GROWTH * amount
+    return max(1, int(amount * _PAUSE_SECONDS / seconds))
 
-    def _recording(self) -> Process:
-        while True:
-            yield self._paused
-            self._paused = self.env.event()
-            self._on_pause()
 
-    def _change(self, change: Change) -> Process:
-        for generation in change.times(after=max(self.first_generation - 1, 0)):
-            yield self.env.timeout(generation - 0.75 - self.env.now)
-            self.batch.enter(self.batch.experiment.schedule.world_at(generation), generation)
-
-    def _after_first_generation(self, watcher: Callable[["Clock"], Process]) -> Process:
-        yield self.env.timeout(1)
-        yield from watcher(self)
+def strides(reached: int, goal: int) -> Iterator[int]:
+    """Generations at which to pause on the way to `goal`, so that replicates progress evenly."""
+    length = 1
+    while reached < goal:
+        reached, started = min(reached + length, goal), perf_counter()
+        yield reached
+        length = paced(length, perf_counter() - started)

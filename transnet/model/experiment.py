@@ -12,16 +12,16 @@ from transnet.model.setting import Setting
 from transnet.model.target import Target
 from transnet.scenario.exactness import estimate_note
 from transnet.scenario.problem import Problem
-from transnet.scenario.schedule import Schedule, World
+from transnet.scenario.schedule import Timetable, World, in_brief
 from transnet.scenario.schema import Scenario
 
 if TYPE_CHECKING:
     from transnet.model.measurements import Measurements
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Experiment:
-    """Everything that a run needs. It reads no more files, and can be pickled."""
+    """Everything that a run needs. It reads no more files, and can be pickled. Acts add to its changes."""
 
     scenario: Scenario  # with every default filled
     derived: list[str]  # the dotted keys whose values were derived
@@ -36,8 +36,12 @@ class Experiment:
     known: dict[str, list[str]] = field(default_factory=dict)  # each output's known regulators, factors or not
 
     @functools.cached_property
-    def schedule(self) -> Schedule:
-        return Schedule.of(self.scenario)
+    def timetable(self) -> Timetable:
+        return Timetable(self.scenario.changes)
+
+    @functools.cached_property
+    def brief(self) -> Scenario:
+        return in_brief(self.scenario)
 
     @property
     def seed(self) -> int:
@@ -68,7 +72,7 @@ class Experiment:
 
     def setting(self, world: World, replicates: list[int]) -> Setting:
         targets, formulas = self.target_edges(world.target, replicates), self.targets[world.target].formulas
-        return Setting(self.scenario, self.names, self.environments[world.environment], targets, formulas)
+        return Setting(self.brief, self.names, self.environments[world.environment], targets, formulas)
 
     def target_edges(self, position: int, replicates: list[int]) -> list[Edges]:
         """One of the scenario's targets, as each replicate meets it."""

@@ -3,6 +3,7 @@
 import functools
 import itertools
 from dataclasses import dataclass, replace
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -48,13 +49,7 @@ def build_founder(network: NetworkSection, genes: Genes, names: Names) -> tuple[
     start = nested_start(network.start or {}, names.outputs)
     if network.start:
         network.start = dict(start)
-    graph, links = nx.DiGraph(), []
-    for gene, entries in start.items():
-        own = {key for key in GENE_ATTRIBUTES if key not in start and names.find_factor(key) is None}
-        graph.add_node(gene, **{key: entries[key] for key in own & entries.keys()})
-        links += [(name, gene, weight) for name, weight in entries.items() if name not in own]
-    _check_size(len(links))
-    graph.add_weighted_edges_from(links)
+    graph = start_graph(start, names)
     check_numbers(graph, "network.start")
     check_wiring(graph, names, "network.start", genes.feedback)
     found = extremes(graph, genes.feedback, set(names.outputs))
@@ -70,6 +65,18 @@ def build_founder(network: NetworkSection, genes: Genes, names: Names) -> tuple[
             f"The founder's weights multiply to over {_MAX_NET_WEIGHT:g} along a path. Use smaller ones."
         )
     return Founder(edges, len(gene_ids), found), names
+
+
+def start_graph(start: dict[str, dict[str, Any]], names: Names) -> nx.DiGraph:
+    """From `{gene: {regulator: weight}}`."""
+    graph, links = nx.DiGraph(), []
+    for gene, entries in start.items():
+        own = {key for key in GENE_ATTRIBUTES if key not in start and names.find_factor(key) is None}
+        graph.add_node(gene, **{key: entries[key] for key in own & entries.keys()})
+        links += [(name, gene, weight) for name, weight in entries.items() if name not in own]
+    _check_size(len(links))
+    graph.add_weighted_edges_from(links)
+    return graph
 
 
 def _check_size(edges: int) -> None:

@@ -34,10 +34,10 @@ OPERATORS = (
     Operator("duplicate", INTERMEDIATE, 0, True),
     Operator("identical"),
 )
-MUTATIONS = (*(operator.name for operator in OPERATORS), "swap", "founder", "extinct", "custom")
+MUTATIONS = (*(operator.name for operator in OPERATORS), "swap", "founder", "extinct", "custom", "introduced")
 """What a history calls a mutation. A swap is an `add` at a full gene; a mutator plug-in's are custom."""
 SCALE, ADD, ADJUST, SPLIT, DELETE, NUDGE, MULTIPLY, RECRUIT, DUPLICATE, IDENTICAL = range(len(OPERATORS))
-SWAP, FOUNDER, EXTINCT, CUSTOM = range(len(OPERATORS), len(MUTATIONS))
+SWAP, FOUNDER, EXTINCT, CUSTOM, INTRODUCED = range(len(OPERATORS), len(MUTATIONS))
 
 
 class Move(Struct):

@@ -81,5 +81,12 @@ class Names:
         named = self._named_genes
         return named[gene_id] if gene_id < len(named) else f"{self._prefix}{gene_id - len(named) + 1}"
 
+    def find_gene(self, name: str) -> int | None:
+        """The inverse of `gene`."""
+        if name in self._named_genes:
+            return self._named_genes.index(name)
+        number = re.fullmatch(rf"{self._prefix}([1-9][0-9]{{0,11}})", name)
+        return len(self._named_genes) + int(number[1]) - 1 if number else None
+
     def regulator(self, code: int) -> str:
         return self.column(code) if code >= 0 else self.gene(~code)

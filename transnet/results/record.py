@@ -28,8 +28,8 @@ from transnet.results.replay import replay
 from transnet.results.store import Store
 from transnet.scenario.plugins import replaces_loss
 from transnet.scenario.problem import Problem
-from transnet.scenario.schedule import Schedule, World
-from transnet.scenario.schema import NONE, Scenario
+from transnet.scenario.schedule import Schedule, Timetable, World, in_brief
+from transnet.scenario.schema import MAX_GENERATIONS, NONE, Scenario
 from transnet.scenario.source import Settings
 from transnet.version import __version__
 from transnet.wording import counted
@@ -56,9 +56,11 @@ def settings_of(scenario: Scenario) -> Settings:
     return settings
 
 
-def describe(experiment: Experiment, history_columns: Sequence[str], folder: Path | None) -> dict[str, Any]:
+def describe(
+    experiment: Experiment, settings: Settings, history_columns: Sequence[str], folder: Path | None
+) -> dict[str, Any]:
     """The facts of a run that are known before it starts."""
-    measurements, settings = experiment.measurements, settings_of(experiment.scenario)
+    measurements = experiment.measurements
     return {
         "scenario": storable(settings, folder),
         "plugins": plugin_prints(settings),
@@ -85,21 +87,44 @@ def describe(experiment: Experiment, history_columns: Sequence[str], folder: Pat
     }
 
 
-def unfinished(store: Store, history_columns: Sequence[str], replicates: int, generations: int) -> list[int]:
-    """The replicates that have neither come to an end nor lived so many generations."""
-    standings = named(store.standings(), [*jn.STANDING, *history_columns])
+def unfinished(
+    store: Store, history_columns: Sequence[str], replicates: int, generations: int
+) -> tuple[list[int], int]:
+    """The replicates that have neither ended nor lived so many generations, and the generation that all have lived."""
+    rows = store.standings()
+    if not len(rows):
+        return list(range(replicates)), -1
+    standings = named(rows, [*jn.STANDING, *history_columns])
     is_over = (standings["status"] != jn.RUNNING) | (standings["generation"] >= generations)
-    return np.setdiff1d(np.arange(replicates), standings["replicate"][is_over]).tolist()
+    reached = standings["generation"][~is_over].min(initial=generations) if len(rows) == replicates else -1
+    return np.setdiff1d(np.arange(replicates), standings["replicate"][is_over]).tolist(), int(reached)
 
 
 def keep_targets(experiment: Experiment, store: Store) -> None:
-    """Store the targets as drawn, and the table columns that they read."""
-    for position, target in enumerate(experiment.targets):
-        replicates = list(range(experiment.scenario.replicates)) if target.is_random else [_EVERY_REPLICATE]
-        drawn = experiment.target_edges(position, replicates)
-        rows = np.column_stack([np.repeat(replicates, [len(edges) for edges in drawn]), np.concatenate(drawn)])
-        store.put_rows(f"target-{position}", rows)
-        keep_columns(experiment, store, drawn)
+    keep_target(experiment, store, 0)
+    for change in experiment.timetable.changes:
+        for position in filter(None, change.targets):
+            keep_target(experiment, store, position, change.section.replicates)
+
+
+def keep_target(experiment: Experiment, store: Store, position: int, only: list[int] | None = None) -> None:
+    """Store a target as drawn, for all replicates or `only` some, and the table columns that it reads."""
+    replicates = [_EVERY_REPLICATE]
+    if experiment.targets[position].is_random:
+        replicates = sorted(set(only or range(experiment.scenario.replicates)))
+    drawn = experiment.target_edges(position, replicates)
+    rows = np.column_stack([np.repeat(replicates, [len(edges) for edges in drawn]), np.concatenate(drawn)])
+    store.put_rows(f"target-{position}", rows)
+    keep_columns(experiment, store, drawn)
+
+
+def keep_table(experiment: Experiment, store: Store, position: int) -> None:
+    """For an environment that an act has brought, store the columns that the others already have."""
+    environment, kept = experiment.environments[position], store.get("columns", [])
+    if environment.table is not None:
+        store.put_rows(f"table-{position}", np.column_stack([kept, environment.table[kept]]))
+    if environment.episodes is not None:
+        store.put(f"episodes-{position}", environment.episodes.tolist())
 
 
 def keep_columns(experiment: Experiment, store: Store, networks: Sequence[Edges]) -> None:
@@ -151,6 +176,7 @@ class Record:
         """With `most`, only so many replicates count as begun."""
         self.store, self._most = store, most
         self._targets: dict[int, Floats] = {}
+        self._schedules: dict[tuple[Any, ...], Schedule] = {}
         self._environments: dict[int, Environment] = {}
         self._assayed: tuple[World | None, int] = None, 0  # the world and the capacity of `_assay`
 
@@ -171,8 +197,23 @@ class Record:
         return Names(**self.facts["names"])
 
     @functools.cached_property
+    def timetable(self) -> Timetable:
+        return Timetable(self.scenario.changes)
+
+    @functools.cached_property
     def schedule(self) -> Schedule:
-        return Schedule.of(self.scenario)
+        """Every change that any replicate meets."""
+        return Schedule(self.timetable.changes)
+
+    def schedule_of(self, replicate: int) -> Schedule:
+        own = tuple(self.timetable.own(replicate))
+        if own not in self._schedules:
+            self._schedules[own] = self.timetable.schedule(replicate)
+        return self._schedules[own]
+
+    @functools.cached_property
+    def _sections(self) -> tuple[Scenario, list[Any], list[Any]]:
+        return in_brief(self.scenario), self.scenario.all_targets(), self.scenario.all_environments()
 
     @property
     def operators(self) -> list[str]:
@@ -252,6 +293,20 @@ class Record:
         is_missing = rows["generation"][ends - 1] != latest["generation"]
         return np.insert(rows, ends[is_missing], latest[is_missing])
 
+    def history_as_recorded(self, replicates: Sequence[int] | None = None) -> tuple[Rows, dict[str, Floats]]:
+        """The history, and the columns that users recorded. Their generations are kept however it is thinned."""
+        rows, names, columns = self.history(replicates), self.store.get("recorded"), self.facts["history_columns"]
+        if not names:
+            return rows, {}
+        noted = self.store.rows("recorded", len(columns) + 2, self._shown(replicates))
+        both = np.concatenate([rows, named(noted[:, :-2], columns)])
+        keys = both["replicate"] * (MAX_GENERATIONS + 1) + both["generation"]
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        values = np.full((len(names), len(firsts)), np.nan)
+        for place, (column, value) in zip(places[len(rows) :], noted[:, -2:].tolist(), strict=True):
+            values[int(column), place] = value
+        return both[firsts], dict(zip(names, values, strict=True))
+
     def last_generation(self, replicate: int) -> int:
         count = len(self.latest)
         if isinstance(replicate, bool) or not isinstance(replicate, int | np.integer) or not 0 <= replicate < count:
@@ -278,7 +333,7 @@ class Record:
         last = self.last_generation(replicate)
         if self.standings["status"][replicate] == jn.DIED and not self.facts["judges_last_world"]:
             last -= 1
-        return self.schedule.world_at(last if generation is None else min(generation, last))
+        return self.schedule_of(replicate).world_at(last if generation is None else min(generation, last))
 
     def target(self, replicate: int, position: int) -> Edges:
         if position not in self._targets:
@@ -291,7 +346,7 @@ class Record:
     def environment(self, position: int) -> Environment:
         """An environment of the run. A table has only the columns that `keep_columns` kept."""
         if position not in self._environments:
-            section = self.scenario.all_environments()[position]
+            section = self._sections[2][position]
             environment = Environment.of(section, self.names.factor_count)
             if section.kind == "table":
                 rows = np.concatenate(list(self.store.blocks(f"table-{position}")))
@@ -303,9 +358,10 @@ class Record:
         return self._environments[position]
 
     def setting(self, world: World, replicates: Sequence[int]) -> Setting:
-        formulas = build_target(self.scenario.all_targets()[world.target], self.scenario.target, 0, self.names).formulas
+        brief, sections, _ = self._sections
+        formulas = build_target(sections[world.target], brief.target, 0, self.names).formulas
         targets = [self.target(replicate, world.target) for replicate in replicates]
-        return Setting(self.scenario, self.names, self.environment(world.environment), targets, formulas)
+        return Setting(brief, self.names, self.environment(world.environment), targets, formulas)
 
     def knockout_losses(self, organism: Edges, cuts: Iterable[Ints], replicate: int, world: World) -> Floats:
         """An organism's expected loss in a replicate's world without each of `cuts`, a list of positions of edges."""

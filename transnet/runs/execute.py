@@ -1,11 +1,8 @@
-"""Running whatever remains of an experiment's replicates, in batches, into a store."""
+"""An experiment from its start to its scores, in a store."""
 
 import functools
 import math
-import threading
-import time
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,22 +10,18 @@ from transnet.analysis.circuit_floor import floor_in
 from transnet.analysis.own_measures import take_own_measures
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
-from transnet.evolve.batch import Batch, Checkpoint
-from transnet.evolve.clock import Clock
 from transnet.evolve.kinds import batch_kind
+from transnet.evolve.observers import Watcher
 from transnet.heldout.scoring import score, stage
 from transnet.model.experiment import Experiment
-from transnet.results.record import Record, describe, keep_columns, keep_targets, unfinished
+from transnet.results.record import Record, describe, keep_targets, settings_of
 from transnet.results.store import Store
-from transnet.runs.threads import run_in_threads
+from transnet.runs.driver import Driver
+from transnet.runs.herd import Progress
 from transnet.scenario.measures import own_measures
 from transnet.scenario.schedule import World
+from transnet.scenario.source import Settings
 from transnet.theorems.verdict import theorem_notes
-
-Progress: TypeAlias = Callable[[float], None]
-"""Told, about ten times a second, what share of the work is done. It may raise to end the work."""
-
-_SAVE_SECONDS = 1.0
 
 
 def evolve(
@@ -36,68 +29,35 @@ def evolve(
     store: Store,
     workers: int = 1,
     progress: Progress | None = None,
-    watchers: Sequence[Any] = (),
+    watchers: Sequence[Watcher] = (),
     keeps_logs: bool = True,
 ) -> None:
-    """Bring every replicate to its outcome, saving about once a second. It carries on from what is stored."""
-    kind = batch_kind(experiment)
-    remaining = unfinished(store, kind.history_columns, experiment.scenario.replicates, experiment.generations)
-    if not remaining:
-        return
-    # Observers watch all replicates on one clock.
-    count = 1 if watchers else workers * math.ceil(len(remaining) / (workers * kind.largest_size(experiment)))
-    shares = [part.tolist() for part in np.array_split(remaining, min(count, len(remaining)))]
-    total = experiment.scenario.replicates
-    done = [0.0] * len(shares)
-
-    def run_share(number: int, cancelled: threading.Event) -> None:
-        replicates = shares[number]
-        batch: Batch = kind(experiment, replicates, store.states(replicates[0], replicates[-1]))
-        saved = time.monotonic()
-
-        def save() -> None:
-            checkpoint = batch.checkpoint()
-            if keeps_logs:
-                keep_columns(experiment, store, [state.organism for state in checkpoint.states.values()])
-            store.save(checkpoint if keeps_logs else Checkpoint(checkpoint.states, {}))
-
-        def on_pause() -> None:
-            nonlocal saved
-            if cancelled.is_set():
-                raise KeyboardInterrupt
-            if time.monotonic() - saved > _SAVE_SECONDS:
-                save()
-                saved = time.monotonic()
-            if progress:
-                done[number] = batch.progress()
-                progress((total - len(remaining) + sum(done)) / total)
-
-        Clock(batch, on_pause).run(watchers)
-        save()
-        done[number] = len(replicates)
-
-    run_in_threads(run_share, len(shares), workers)
+    """Bring every replicate to its outcome. It carries on from what is stored."""
+    Driver(experiment, store, workers, watchers, keeps_logs).run_to_end(progress)
 
 
-def execute(
-    experiment: Experiment,
-    store: Store,
-    workers: int = 1,
-    progress: Progress | None = None,
-    watchers: Sequence[Any] = (),
-) -> None:
+def execute(experiment: Experiment, store: Store, workers: int = 1, progress: Progress | None = None) -> None:
     """Finish the experiment that `begin` has put in `store`."""
-    evolve(experiment, store, workers, stage(progress, experiment, 0), watchers)
+    evolve(experiment, store, workers, stage(progress, experiment, 0))
+    conclude(experiment, store, workers, progress)
+    store.put("complete", True)
+
+
+def conclude(experiment: Experiment, store: Store, workers: int, progress: Progress | None) -> None:
+    """Add the scores, floors and measures of replicates that have all ended."""
     score(experiment, store, functools.partial(evolve, workers=workers, keeps_logs=False), progress)
     store.put_rows("floors", _floors(experiment, Record(store)))
     if functions := own_measures(experiment.scenario.measures):
         take_own_measures(functions, Record(store))
-    store.put("complete", True)
 
 
-def begin(experiment: Experiment, store: Store) -> None:
+def begin(experiment: Experiment, store: Store, settings: Settings | None = None) -> None:
     """Store what a resume and a reader need, having checked that any run that is there is this one."""
-    facts, earlier = describe(experiment, batch_kind(experiment).history_columns, store.folder), store.get("run")
+    settings = settings or settings_of(experiment.scenario)
+    facts, earlier = (
+        describe(experiment, settings, batch_kind(experiment).history_columns, store.folder),
+        store.get("run"),
+    )
     facts["notes"] = [*facts["notes"], *theorem_notes(experiment)]
     facts["judged_column"] = batch_kind(experiment).judged_column
     if earlier:

@@ -11,6 +11,7 @@ from transnet.model.experiment import Experiment
 from transnet.model.founder import build_founder
 from transnet.model.names import Names
 from transnet.model.network import check_limits
+from transnet.model.newcomer import newcomer
 from transnet.model.target import build_target, output_names
 from transnet.runs.sizing import size_up
 from transnet.scenario.circuit_defaults import fill_time
@@ -18,8 +19,10 @@ from transnet.scenario.defaults import fill_defaults, fill_shapes
 from transnet.scenario.filling import Defaults
 from transnet.scenario.folds import fill_folds
 from transnet.scenario.formula import parse
+from transnet.scenario.founder import nested_start
 from transnet.scenario.genes import BOUNDED, Genes
-from transnet.scenario.schema import MAX_OUTPUTS, EnvironmentSection, Scenario, TargetSection
+from transnet.scenario.schedule import Timetable
+from transnet.scenario.schema import MAX_OUTPUTS, ChangeSection, EnvironmentSection, Scenario, TargetSection
 from transnet.scenario.source import Settings
 from transnet.scenario.spelling import spell_as_table
 from transnet.scenario.validate import validate
@@ -32,7 +35,7 @@ if TYPE_CHECKING:
 def prepare(settings: Settings) -> Experiment:
     """Validate `settings` and build their experiment. All bad input is refused here, before any work."""
     scenario = validate(settings)
-    _own_frames(scenario)
+    own_frames(scenario)
     first = scenario.environment
     if isinstance(first.factors, str):
         first.factors = read_names(first.factors)
@@ -53,12 +56,16 @@ def prepare(settings: Settings) -> Experiment:
     if measurements:
         spell_as_table(scenario, measurements.factors, names.outputs)
     founder, names = build_founder(scenario.network, genes, names)
-    environments = [_environment(section, scenario, names, measurements) for section in scenario.all_environments()]
+    environments = [
+        build_environment(section, scenario, names, measurements) for section in scenario.all_environments()
+    ]
     targets = [
         build_target(sections, scenario.target, position, names)
         for position, sections in enumerate(scenario.all_targets())
     ]
-    problem = size_up(scenario, environments, targets, names, founder)
+    timetable = Timetable(scenario.changes)
+    worlds = [(targets[world.target], environments[world.environment]) for world in timetable.worlds()]
+    problem = size_up(scenario, worlds, names, founder)
     fill_defaults(defaults, problem, environments[0].norm_bound)
     fold_of = fill_folds(defaults, measurements)
     experiment = Experiment(
@@ -75,10 +82,34 @@ def prepare(settings: Settings) -> Experiment:
         _known(scenario, names),
     )
     check_limits(founder.extremes, scenario, "The founder")
+    settle_newcomers(scenario, names.outputs)
+    for section in scenario.changes:
+        check_introduction(experiment, section, (section.replicates or [0])[0])
     return experiment
 
 
-def _own_frames(scenario: Scenario) -> None:
+def settle_newcomers(scenario: Scenario, outputs: list[str]) -> None:
+    """Leave each organism to introduce self-contained."""
+    for section in scenario.changes:
+        if section.introduce:
+            section.introduce.organism = dict(nested_start(section.introduce.organism, outputs))
+
+
+def check_introduction(experiment: Experiment, section: ChangeSection, replicate: int) -> None:
+    if not section.introduce:
+        return
+    organism, count, population = section.introduce.organism, section.introduce.count, experiment.scenario.population
+    assert isinstance(organism, dict) and section.at
+    newcomer(organism, experiment.brief, experiment.names, experiment.founder.genes, "The organism to introduce")
+    if count > 1:
+        if not population:
+            raise TransnetError(f"A lineage is one organism, so {count:,} cannot be introduced.")
+        size = experiment.timetable.schedule(replicate).population_at(section.at, population).size
+        if count > size:
+            raise TransnetError(f"{count:,} organisms cannot be introduced into a population of {size:,}.")
+
+
+def own_frames(scenario: Scenario) -> None:
     """Copy DataFrames (lazily), so that a result still saves the table that it ran on after its owner edits it."""
     sections = [section for section in scenario.all_environments() if hasattr(section.table, "columns")]
     frames = {id(section.table): section.table for section in sections}
@@ -131,7 +162,7 @@ def _read_table(section: EnvironmentSection, factors: Any, measured: list[str], 
     return usable_measurements(table, section, factors)
 
 
-def _environment(
+def build_environment(
     section: EnvironmentSection, scenario: Scenario, names: Names, first: "Measurements | None"
 ) -> Environment:
     smoothness = section.smoothness or 0.0

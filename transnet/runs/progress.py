@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from transnet.compiled.calls import on_compile
-from transnet.runs.execute import Progress
+from transnet.runs.herd import Progress
 
 
 @contextmanager
-def progress_bar(is_shown: bool, label: str = "Evolving") -> Iterator[Progress | None]:
+def progress_bar(is_shown: bool, label: str = "Evolving", stages: int = 1) -> Iterator[Progress | None]:
     """Give a function that moves a bar on standard error, which also says when kernels are being compiled."""
     if not is_shown:
         yield None
@@ -26,7 +26,7 @@ def progress_bar(is_shown: bool, label: str = "Evolving") -> Iterator[Progress |
     bar = rich.Progress(
         *columns, console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter)
     )
-    task = bar.add_task(label, total=1.0)
+    task = bar.add_task(label, total=stages)
     said: list[str] = []
 
     def say_compiling() -> None:

@@ -17,24 +17,25 @@ from transnet.model.target import Target
 from transnet.scenario.exactness import estimate_size
 from transnet.scenario.plugins import replaces_loss
 from transnet.scenario.problem import Problem
+from transnet.scenario.schedule import in_brief
 from transnet.scenario.schema import NetworkSection, Scenario
 
 _PILOT_SIZE = 10_000
 _SHARE_OF_VARIANCE = 5  # so that a constant level never passes for a solution, however rarely a formula is true
+_PILOT_NETWORK = NetworkSection(max_fan_in=1, max_depth=1, basal=True)
 _CONSTANT_LEVELS = np.linspace(-1, 1, 9)
 
 
-def size_up(
-    scenario: Scenario, environments: list[Environment], targets: list[Target], names: Names, founder: Founder
-) -> Problem:
+def size_up(scenario: Scenario, worlds: list[tuple[Target, Environment]], names: Names, founder: Founder) -> Problem:
     # Pilots score organisms of their own, and must not depend on the run's seed.
-    pilot = scenario.model_copy(update={"seed": 0, "network": NetworkSection(max_fan_in=1, max_depth=1, basal=True)})
+    pilot = in_brief(scenario).model_copy(update={"seed": 0, "network": _PILOT_NETWORK})
+    environments = [environment for _, environment in worlds]
 
     def setting(target: Target, environment: Environment) -> Setting:
         return Setting(pilot, names, environment, [target.draw(0, 0, names.factor_count)], target.formulas)
 
-    # For each target in each environment, a row of sizes for each part.
-    cases = np.array([_sizes(target, setting, environment) for target in targets for environment in environments])
+    # For each world, a row of sizes for each part.
+    cases = np.array([_sizes(target, setting, environment) for target, environment in worlds])
     sparsity, edges, low, high, variance = np.moveaxis(cases, 2, 0)
     if not variance.sum(axis=1).min() > 1e-12 * low.min() ** 2 + 1e-100:
         raise TransnetError("The target hardly varies: its weights are too small, or its factors cancel each other.")
@@ -54,7 +55,7 @@ def size_up(
         founder_weight=founder.extremes[2],
         founder_genes=founder.extremes[3],
     )
-    return _with_plugins(problem, setting(targets[0], environments[0])) if replaces_loss(scenario.plugins) else problem
+    return _with_plugins(problem, setting(*worlds[0])) if replaces_loss(scenario.plugins) else problem
 
 
 def _sizes(target: Target, setting: Callable[..., Setting], environment: Environment) -> list[tuple[float, ...]]:

@@ -1,6 +1,6 @@
 """The sizes of a scenario's problem, from which its defaults are derived."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -21,3 +21,12 @@ class Problem:
     founder_depth: int = 0
     founder_weight: float = 0.0
     founder_genes: int = 0
+
+    def or_harder(self, other: "Problem") -> "Problem":
+        """With one more world."""
+        most, least = ("sparsity", "true_edges", "max_weight", "is_table"), ("min_weight", "variance", "smoothness")
+        return replace(
+            self,
+            **{name: max(getattr(self, name), getattr(other, name)) for name in most},
+            **{name: min(getattr(self, name), getattr(other, name)) for name in least},
+        )

@@ -1,12 +1,15 @@
-"""Which target and environment are in force in each generation."""
+"""What is in force in each generation: the target, the environment, and a population's size and rates."""
 
+import bisect
 import heapq
 import itertools
-from collections.abc import Iterator
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from transnet.scenario.schema import Scenario
+from transnet.scenario.schema import ChangeSection, PopulationSection, Scenario
 
 
 class World(NamedTuple):
@@ -16,14 +19,20 @@ class World(NamedTuple):
     environment: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     """From generation `first`, and again every `every` if that is not 0. Rotations cycle through positions."""
 
+    number: int  # among the scenario's changes
     first: int
     every: int
     targets: tuple[int, ...]
     environments: tuple[int, ...]
+    section: ChangeSection
+
+    @property
+    def is_of_world(self) -> bool:
+        return bool(self.targets or self.environments)
 
     def times(self, after: int = 0) -> Iterator[int]:
         if self.every:
@@ -31,43 +40,151 @@ class Change:
         return iter([self.first] if self.first > after else [])
 
 
-@dataclass(frozen=True)
 class Schedule:
-    changes: tuple[Change, ...]
+    """Some changes. The latest holds; of simultaneous ones, the last in the scenario."""
 
-    @classmethod
-    def of(cls, scenario: Scenario) -> "Schedule":
-        next_target, next_environment = itertools.count(1), itertools.count(1)
+    def __init__(self, changes: Iterable[Change] = ()) -> None:
+        self.changes: list[Change] = []  # of the world: those from which a replicate has to recover
+        self._turns: list[Change] = []
+        self._once: dict[int, list[Change]] = {}
+        self._times: list[int] = []
+        self._values: dict[str, list[tuple[int, int, Any]]] = {}  # for each key: since when, by which change, what
+        for change in changes:
+            self.add(change)
 
+    def add(self, change: Change) -> None:
+        if change.is_of_world:
+            self.changes.append(change)
+        if change.every:
+            self._turns.append(change)
+            return
+        if change.first not in self._once:
+            bisect.insort(self._times, change.first)
+        self._once.setdefault(change.first, []).append(change)
+        values = change.section.population.model_dump(exclude_none=True) if change.section.population else {}
+        values |= {key: getattr(change, key)[0] for key in ("targets", "environments") if getattr(change, key)}
+        for key, value in values.items():
+            bisect.insort(self._values.setdefault(key, []), (change.first, change.number, value))
+
+    def _latest(self, key: str, generation: int, default: Any) -> tuple[int, int, Any]:
+        values = self._values.get(key, ())
+        count = bisect.bisect(values, (generation + 1,))
+        return values[count - 1] if count else (0, 0, default)
+
+    def world_at(self, generation: int) -> World:
+        target, environment = self._latest("targets", generation, 0), self._latest("environments", generation, 0)
+        for change in self._turns:
+            if turn := generation // change.every:
+                since = turn * change.every, change.number
+                if change.targets:
+                    target = max(target, (*since, change.targets[turn % len(change.targets)]))
+                if change.environments:
+                    environment = max(environment, (*since, change.environments[turn % len(change.environments)]))
+        return World(target[2], environment[2])
+
+    def population_at(self, generation: int, first: PopulationSection) -> PopulationSection:
+        keys = self._values.keys() - {"targets", "environments"}
+        changed = {key: self._latest(key, generation, getattr(first, key))[2] for key in keys}
+        return first.model_copy(update=changed) if changed else first
+
+    def at(self, generation: int) -> list[Change]:
+        """The changes that come in a generation."""
+        turns = [change for change in self._turns if generation and generation % change.every == 0]
+        return [*turns, *self._once.get(generation, ())]
+
+    def next_time(self, after: int) -> float:
+        """The first generation after this one in which anything changes."""
+        place = bisect.bisect(self._times, after)
+        soonest = self._times[place] if place < len(self._times) else math.inf
+        return min([soonest, *(next(change.times(after)) for change in self._turns)])
+
+    def times(self, until: int) -> list[int]:
+        """Every generation up to `until` in which the world changes."""
+        merged = heapq.merge(*(change.times() for change in self.changes))
+        return list(dict.fromkeys(itertools.takewhile(lambda time: time <= until, merged)))
+
+    def interventions(self, until: int) -> list[Change]:
+        """The changes up to `until` that are made to the organisms or their population, in order."""
+        changes = (change for time in self._times if time <= until for change in self._once[time])
+        return [change for change in changes if change.section.population or change.section.introduce]
+
+
+class Timetable:
+    """All of a scenario's changes. Some are only for some replicates, so each replicate has a `Schedule`."""
+
+    def __init__(self, sections: Iterable[ChangeSection]) -> None:
+        self.changes: list[Change] = []
+        self._common: list[Change] = []
+        self._own: dict[int, list[Change]] = {}
+        self._targets, self._environments = itertools.count(1), itertools.count(1)
+        for section in sections:
+            self.append(section)
+
+    def append(self, section: ChangeSection) -> Change:
         def positions(counter: Iterator[int], once: object, rotation: list | None) -> tuple[int, ...]:
             return (0, *(next(counter) for _ in rotation)) if rotation else (next(counter),) if once else ()
 
-        return cls(
-            tuple(
-                Change(
-                    change.at or change.every or 0,
-                    change.every or 0,
-                    positions(next_target, change.target, change.targets),
-                    positions(next_environment, change.environment, change.environments),
-                )
-                for change in scenario.changes
-            )
+        change = Change(
+            len(self.changes),
+            section.at or section.every or 0,
+            section.every or 0,
+            positions(self._targets, section.target, section.targets),
+            positions(self._environments, section.environment, section.environments),
+            section,
         )
+        self.changes.append(change)
+        if section.replicates is None:
+            self._common.append(change)
+        for replicate in set(section.replicates or ()):
+            self._own.setdefault(replicate, []).append(change)
+        return change
 
-    def world_at(self, generation: int) -> World:
-        """The latest change holds; of simultaneous ones, the last in the scenario."""
-        target = environment = (0, 0)  # since when, and which
+    def extend(self, change: Change, replicate: int) -> None:
+        """Make a change that lists its replicates hold for one more."""
+        assert change.section.replicates
+        change.section.replicates.append(replicate)
+        self._own.setdefault(replicate, []).append(change)
+
+    def own(self, replicate: int) -> Sequence[Change]:
+        """The changes that list this replicate."""
+        return self._own.get(replicate, ())
+
+    def schedule(self, replicate: int) -> Schedule:
+        return Schedule(heapq.merge(self._common, self.own(replicate), key=lambda change: change.number))
+
+    def groups(self, replicates: Iterable[int]) -> list[list[int]]:
+        """The replicates, with those that have the same schedule together."""
+        if not self._own:
+            return [list(replicates)]
+        groups = defaultdict(list)
+        for replicate in replicates:
+            groups[tuple(self.own(replicate))].append(replicate)
+        return list(groups.values())
+
+    def worlds(self) -> list[World]:
+        """The first world, then every other that may come about. Each target and environment is in one."""
+        worlds = [World()]
         for change in self.changes:
-            if generation >= change.first:
-                turn = generation // change.every if change.every else 0
-                since = turn * change.every or change.first
-                if change.targets and since >= target[0]:
-                    target = (since, change.targets[turn % len(change.targets)])
-                if change.environments and since >= environment[0]:
-                    environment = (since, change.environments[turn % len(change.environments)])
-        return World(target[1], environment[1])
+            worlds += itertools.starmap(World, itertools.product(change.targets or [0], change.environments or [0]))
+        if not (any(world.target for world in worlds) and any(world.environment for world in worlds)):
+            return list(dict.fromkeys(worlds))
+        for replicate in [-1, *(group[0] for group in self.groups(self._own))]:
+            schedule = self.schedule(replicate)
+            worlds += [schedule.world_at(change.first) for change in schedule.changes]
+        targets, environments = ({world[side] for world in worlds} for side in range(2))
+        for change in self.changes:
+            if change.every:  # its turns may meet any other change
+                worlds += itertools.starmap(World, itertools.product(change.targets, environments))
+                worlds += itertools.starmap(World, itertools.product(targets, change.environments))
+        return list(dict.fromkeys(worlds))
 
-    def times(self, until: int) -> list[int]:
-        """Every generation up to `until` in which something changes."""
-        merged = heapq.merge(*(change.times() for change in self.changes))
-        return list(dict.fromkeys(itertools.takewhile(lambda time: time <= until, merged)))
+
+def in_brief(scenario: Scenario) -> Scenario:
+    """The scenario with one change of each kind: all that an evaluator asks of them, however many there are."""
+
+    def kind(change: ChangeSection) -> tuple[Any, ...]:
+        targets, environments = change.targets or [change.target or []], change.environments or [change.environment]
+        has_formula = any(target.formula for sections in targets for target in sections)
+        return has_formula, frozenset((each.kind, bool(each.smoothness)) for each in environments if each)
+
+    return scenario.model_copy(update={"changes": list({kind(each): each for each in scenario.changes}.values())})

@@ -13,6 +13,7 @@ MAX_EDGES = 10_000  # in a founder or a target
 MAX_DEPTH = 100
 MAX_STEPS = 10_000
 MAX_POPULATION = 10**12
+MAX_INTRODUCED = 1_000_000
 MAX_WEIGHT = 1e30
 NONE = "none"
 
@@ -181,13 +182,27 @@ class TimeSection(Section):
     response: Annotated[float, Field(ge=1, le=1e4)] | None = None
 
 
+class PopulationChange(Section):
+    size: Annotated[Count, Field(le=MAX_POPULATION)] | None = None
+    mutation_rate: Annotated[float, Field(ge=0, le=1)] | None = None
+    strength: NonNegative | None = None
+
+
+class IntroduceSection(Section):
+    organism: Start
+    count: Annotated[Count, Field(le=MAX_INTRODUCED)] = 1
+
+
 class ChangeSection(Section):
     at: Generation | None = None
     target: Targets | None = None
     environment: EnvironmentSection | None = None
+    population: PopulationChange | None = None
+    introduce: IntroduceSection | None = None
     every: Generation | None = None
     targets: Annotated[list[Targets], Field(min_length=1)] | None = None
     environments: Annotated[list[EnvironmentSection], Field(min_length=1)] | None = None
+    replicates: Annotated[list[Annotated[Whole, Field(ge=0)]], Field(min_length=1)] | None = None
 
 
 class Scenario(Section):

@@ -19,8 +19,8 @@ Settings: TypeAlias = dict[str, Any]
 """A scenario as nested dicts and lists, not yet validated. Its paths are absolute."""
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
-_PATH_KEYS = {"table", "factors", "start", "known"}
-_NAMED_BY_USER = {"weights", "start"}  # their keys are genes, which may be called anything
+_PATH_KEYS = {"table", "factors", "start", "organism", "known"}
+_NAMED_BY_USER = {"weights", "start", "organism"}  # their keys are genes, which may be called anything
 
 
 def read_settings(source: Source, folder: Path | None = None) -> Settings:

@@ -14,6 +14,8 @@ from transnet.scenario.schema import (
     SECTIONS,
     ChangeSection,
     EnvironmentSection,
+    IntroduceSection,
+    PopulationChange,
     Scenario,
     Section,
     TargetSection,
@@ -27,6 +29,7 @@ _TARGET_KEYS = {
     "column": (),
     "formula": (),
 }
+_ONLY_RANKS = "A tournament only ranks organisms, so population.strength has no effect. Remove it."
 _TABLE_KEYS = ("table", "sheet", "genes_in", "samples", "normalize", "log2", "time", "groups")
 
 
@@ -54,7 +57,7 @@ def _describe(problem: Mapping[str, Any]) -> str:
     if problem["type"] == "extra_forbidden":
         return f"Unknown key {where!r}.{_suggest_key([part for part in path if isinstance(part, str)])}"
     if problem["type"] == "missing":
-        return f"The scenario needs a [{where}] section."
+        return f"{where} is needed." if path[1:] else f"The scenario needs a [{where}] section."
     given = problem["input"]
     if problem["type"] in ("too_short", "too_long"):
         limit = problem["ctx"].get("max_length")
@@ -74,7 +77,10 @@ def _describe(problem: Mapping[str, Any]) -> str:
 
 def _suggest_key(path: list[str]) -> str:
     *parents, key = path
-    section = SECTIONS[parents[-1] if parents[-1] in SECTIONS else parents[-1][:-1]] if parents else Scenario
+    if parents == ["changes", "population"] and key in SECTIONS["population"].model_fields:
+        return f" It is fixed for a whole run. These can change: {', '.join(PopulationChange.model_fields)}."
+    sections = {**SECTIONS, "introduce": IntroduceSection}
+    section = sections[parents[-1] if parents[-1] in sections else parents[-1][:-1]] if parents else Scenario
     valid = [*section.model_fields, *(() if parents else ("vary", "variants"))]
     homes = [f"in [{name}]" for name, other in SECTIONS.items() if key in other.model_fields]
     if key in Scenario.model_fields:
@@ -138,12 +144,24 @@ def _target_conflicts(section: TargetSection, scenario: Scenario) -> Iterator[st
         yield "target.column names a column of a table, so the environment needs `table = FILE`."
 
 
-def _change_conflicts(change: ChangeSection) -> Iterator[str]:
-    once, rotating = _given(change, ("target", "environment")), _given(change, ("targets", "environments"))
+def _change_conflicts(change: ChangeSection, scenario: Scenario) -> Iterator[str]:
+    once = _given(change, ("target", "environment", "population", "introduce"))
+    rotating = _given(change, ("targets", "environments"))
     if not (change.at and once and not (change.every or rotating)) and not (
         change.every and rotating and not (change.at or once)
     ):
-        yield "A change has either `at` with `target` or `environment`, or `every` with `targets` or `environments`."
+        yield (
+            "A change has either `at` with `target`, `environment`, `population` or `introduce`, "
+            "or `every` with `targets` or `environments`."
+        )
+    if not change.population:
+        return
+    if not scenario.population:
+        yield "A lineage is one organism. To change a population's size or rates, the scenario needs a [population]."
+    elif not _given(change.population, PopulationChange.model_fields):
+        yield f"A change of population needs one of: {', '.join(PopulationChange.model_fields)}."
+    elif scenario.population.model == "tournament" and change.population.strength is not None:
+        yield _ONLY_RANKS
 
 
 def _population_conflicts(scenario: Scenario) -> Iterator[str]:
@@ -157,7 +175,7 @@ def _population_conflicts(scenario: Scenario) -> Iterator[str]:
     if scenario.constants == "theorem":
         yield 'constants = "theorem" is for a lineage: the theorems say nothing of populations.'
     if scenario.population.model == "tournament" and scenario.population.strength is not None:
-        yield "A tournament only ranks organisms, so population.strength has no effect. Remove it."
+        yield _ONLY_RANKS
 
 
 def _conflicts(scenario: Scenario) -> Iterator[str]:
@@ -176,7 +194,7 @@ def _conflicts(scenario: Scenario) -> Iterator[str]:
             yield from _target_conflicts(target, scenario)
     yield from circuit_conflicts(scenario)
     for change in scenario.changes:
-        yield from _change_conflicts(change)
+        yield from _change_conflicts(change, scenario)
     if scenario.population:
         yield from _population_conflicts(scenario)
     mutation, network = scenario.mutation, scenario.network

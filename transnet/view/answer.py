@@ -11,6 +11,7 @@ from transnet.analysis.run_data import RunData
 from transnet.heldout.tables import CAUTION
 from transnet.view.change_answer import change_sentences, generations, goal_of, rewiring_sentences
 from transnet.view.strengths import signs
+from transnet.view.interventions import intervention_sentences
 from transnet.wording import counted, listed, rounded, some_replicates
 
 _LEAST_POPULATION = 1000
@@ -35,7 +36,13 @@ def answer(run: RunData) -> list[str]:
     """Return a few paragraphs on how the replicates fared and what they evolved. A change of world leads."""
     if run.replicates.generations.max() == 0:
         return [run.unfinished or f"The run ended at generation 0. {_last_loss(run)}"]
-    paragraphs = [run.unfinished], change_sentences(run), [*_goal(run), *_fate(run)], competition(run), _wiring(run)
+    paragraphs = (
+        [run.unfinished],
+        [*intervention_sentences(run), *change_sentences(run)],
+        [*_goal(run), *_fate(run)],
+        competition(run),
+        _wiring(run),
+    )
     return list(filter(None, map(" ".join, paragraphs)))
 
 
@@ -95,7 +102,7 @@ def competition(run: RunData) -> list[str]:
     """Return how many of a population's beneficial clones were lost after they had spread."""
     population, total = run.record.scenario.population, len(run.replicates)
     # In a small population 1% is a few organisms, which drift alone would lose.
-    if not population or population.size < _LEAST_POPULATION or run.record.schedule.changes:
+    if not population or population.size < _LEAST_POPULATION or run.record.scenario.changes:
         return []
     replicates = range(min(total, _MOST_GENEALOGIES))
     risen, lost = np.sum([contenders(run.record, replicate) for replicate in replicates], axis=0)

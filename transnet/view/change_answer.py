@@ -24,17 +24,23 @@ def change_sentences(run: RunData) -> list[str]:
     return said
 
 
-def _what_changed(run: RunData, times: list[int]) -> str:
-    world_at = run.record.schedule.world_at
-    steps = [(world_at(time - 1), world_at(time)) for time in times]
+def _what_changed(run: RunData, table: pd.DataFrame) -> str:
+    met = {(run.record.schedule_of(replicate), at) for replicate, at in zip(table.replicate, table["at"], strict=True)}
+    steps = [(schedule.world_at(at - 1), schedule.world_at(at)) for schedule, at in met]
     parts = [part for part in ("target", "environment") if any(getattr(a, part) != getattr(b, part) for a, b in steps)]
     return " and ".join(parts) or "world"
 
 
 def _when(run: RunData, table: pd.DataFrame) -> str:
     times = sorted(set(table["at"].tolist()))
-    what, loss = _what_changed(run, times), rounded(table.loss.median())
+    what, loss = _what_changed(run, table), rounded(table.loss.median())
     after = f"a median loss of {loss}" if len(table) > 1 else f"a loss of {loss}"
+    if len(run.record.timetable.groups(range(len(run.replicates)))) > 1:
+        who = some_replicates(table.replicate.nunique(), len(run.replicates))
+        when = (
+            f"at generation {times[0]:,}" if len(times) == 1 else f"between generations {times[0]:,} and {times[-1]:,}"
+        )
+        return f"{who} met a new {what} {when}, which left {after}."
     if len(times) == 1:
         return f"The {what} changed at generation {times[0]:,}, which left {after}."
     return (

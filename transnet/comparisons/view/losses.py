@@ -40,9 +40,10 @@ def plot_cell_losses(data: ComparisonData, numbers: Sequence[int], ax: Axes | No
         ax.fill_between(generations, low, high, color=colour, alpha=0.13, lw=0)
     for epsilon in levels:
         add_epsilon(ax, epsilon)
-    lasts, schedules = [int(g[-1]) for g, _ in curves.values()], {run.record.schedule for run in runs.values()}
+    lasts = [int(g[-1]) for g, _ in curves.values()]
+    schedules = {tuple((each.at, each.every) for each in run.record.scenario.changes) for run in runs.values()}
     is_early = max(lasts) > 20 * max(min(lasts), 2) or all(settles_early(g, b[1]) for g, b in curves.values())
-    generation_axis(ax, max(lasts), log=is_early and not any(schedule.changes for schedule in schedules))
+    generation_axis(ax, max(lasts), log=is_early and not any(schedules))
     if len(schedules) == 1:
         mark_changes(ax, next(iter(runs.values())), max(lasts))
     ax.set_ylabel("Loss (median and middle half)")

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping
 
+import numpy as np
+
 from transnet.errors import TransnetError
 from transnet.evaluators.interface import MOVES, WHOLE_ORGANISMS
 from transnet.evaluators.workbench import Workbench
-from transnet.evolve.batch import Batch, BroodHandle, starting_capacity
+from transnet.evolve.batch import Batch, starting_capacity
 from transnet.evolve.journal import State, new_edit_log
 from transnet.evolve.lineage import kernel as lk
 from transnet.evolve.lineage import selection as rules
@@ -15,6 +17,7 @@ from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges, pack, unpack
 from transnet.model.mutation import Move
 from transnet.scenario.exactness import can_be_solved
+from transnet.scenario.schedule import Change
 
 MAX_SCANNED = 10_000_000
 MAX_PLUGGED = 1_000_000
@@ -50,10 +53,19 @@ class LineageBatch(Batch):
                 "and targets, with no basal levels, time, plug-ins or `recruit`, can have a brood of any size."
             )
 
-    def select(self, brood: BroodHandle, quota: int) -> bool:
-        generation, world = brood.sample
-        bench = self.bench_for(world)
-        reason = lk.advance(self._lineages, generation, quota)
+    def intervene(self, changes: list[Change], generation: int, members: list[int]) -> None:
+        organisms, section = self.organisms(list(range(len(self.replicates)))), changes[-1].section.introduce
+        assert section
+        self.drain_logs()
+        for member in members:
+            removed, organisms[member] = organisms[member] * [1, 1, math.nan], self.newcomer(section, member)
+            edits = np.concatenate([removed, organisms[member]])
+            when = np.tile([self.replicates[member], generation], (len(edits), 1))
+            self._logged["edits"].append(np.column_stack([when, edits]))
+        self._house(organisms, self.capacity)
+
+    def live(self, bench: Workbench, until: int, quota: int) -> bool:
+        reason = lk.advance(self._lineages, until, quota)
         bench.check()
         if reason == lk.LOGS_FULL:
             self.drain_logs()
@@ -73,7 +85,7 @@ class LineageBatch(Batch):
         self.journal.edits = new_edit_log(self.capacity)
 
     def _fit_out(self, bench: Workbench) -> None:
-        scenario, seen, selection = self.experiment.scenario, bench.seen, self._selection
+        scenario, seen, selection = self.experiment.brief, bench.seen, self._selection
         seen.costs.of_edge, seen.costs.of_layer = scenario.selection.edge_cost, scenario.selection.depth_cost
         seen.horizon = math.inf if "selection" in (scenario.plugins or ()) else 2.0 * selection.tolerance
         seen.bind(*(WHOLE_ORGANISMS if bench.mutator.breed else MOVES))

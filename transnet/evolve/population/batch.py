@@ -9,12 +9,13 @@ from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
 from transnet.evaluators.interface import MOVES, WHOLE_ORGANISMS
 from transnet.evaluators.workbench import Workbench
-from transnet.evolve.batch import Batch, BroodHandle, starting_capacity
+from transnet.evolve.batch import Batch, starting_capacity
 from transnet.evolve.journal import Journal, Log, State, new_edit_log, new_log
 from transnet.evolve.population import kernel as pk
 from transnet.evolve.population import models
 from transnet.evolve.population.chronicle import CENSUS, COMMONEST, GENEALOGY, POPULATION_HISTORY, Chronicle
 from transnet.evolve.population.draws import new_urn
+from transnet.evolve.population.edits import invaded, resampled
 from transnet.evolve.population.nursery import NEEDS_EDGES, NEEDS_SLOTS, NEEDS_WIDTH, ROOM_ENOUGH, Nursery
 from transnet.evolve.population.state import Population, bytes_per_clone, pool, saved_bytes_per_clone, take_out
 from transnet.machine import check_memory
@@ -23,6 +24,7 @@ from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges, pack, unpack
 from transnet.model.mutation import OPERATORS, Move
 from transnet.scenario.exactness import is_estimated
+from transnet.scenario.schedule import Change
 from transnet.scenario.schema import PopulationSection
 
 MAX_MORAN_SIZE = 10**8
@@ -30,6 +32,7 @@ MAX_MORAN_SIZE = 10**8
 _MODELS = {"wright-fisher": models.wright_fisher, "moran": models.moran, "tournament": models.tournament}
 _CLONES_PER_MUTANT = 8  # the room to start with, for each mutant of a generation
 _BATCH_BYTES = 2**22  # a batch that fits the processor's cache runs faster
+_INTERVENING = 3  # sets these random numbers apart from a replicate's others
 _LOG_ROWS = 4096
 _LARGEST_STATE = 10**9  # bytes, which is the most that SQLite keeps in one value
 _FEWER_MUTANTS = "Lower population.size or population.mutation_rate: memory follows their product."
@@ -40,9 +43,16 @@ def _section(experiment: Experiment) -> PopulationSection:
     return experiment.scenario.population
 
 
-def _starting_room(experiment: Experiment) -> tuple[int, int]:
+def _sections(experiment: Experiment) -> list[PopulationSection]:
+    """The first, and as each change would leave it."""
+    first = _section(experiment)
+    changes = (change.population for change in experiment.scenario.changes if change.population)
+    return [first, *(first.model_copy(update=change.model_dump(exclude_none=True)) for change in changes)]
+
+
+def _starting_room(experiment: Experiment, section: PopulationSection | None = None) -> tuple[int, int]:
     """The clones of one population, and the edges of one clone."""
-    section = _section(experiment)
+    section = section or _section(experiment)
     rates: dict = experiment.scenario.mutation.rates or {}
     width = min(math.ceil(_CLONES_PER_MUTANT * section.size * section.mutation_rate) + 16, 2 * section.size + 1)
     can_grow = any(rates.get(each.name) for each in OPERATORS if each.new_rows or each.copies_rows)
@@ -56,11 +66,8 @@ class PopulationBatch(Batch):
     def __init__(self, experiment: Experiment, replicates: list[int], states: Mapping[int, State]) -> None:
         super().__init__(experiment, replicates, states)
         section, selection = _section(experiment), experiment.scenario.selection
-        scenario, plugins = experiment.scenario, experiment.scenario.plugins or {}
+        scenario, plugins = experiment.brief, experiment.scenario.plugins or {}
         self._nursery = Nursery(
-            size=section.size,
-            strength=section.strength or 0.0,
-            mutation_hazard=-math.log1p(-section.mutation_rate) if section.mutation_rate < 1 else math.inf,
             reproduce=_MODELS[section.model].address,
             move=Move(),
             is_sampled=bool(experiment.samples),
@@ -70,17 +77,16 @@ class PopulationBatch(Batch):
             can_recur=bool(
                 (scenario.mutation.rates or {}).get("delete") or scenario.network.feedback or "mutator" in plugins
             ),
-            organisms=section.size if section.model == "moran" else 0,
         )
         self._chronicle = Chronicle(
             journal=self.journal,
-            size=section.size,
             budget=experiment.generations,
             genealogy=new_log(len(GENEALOGY), _LOG_ROWS),
             commonest=new_log(len(COMMONEST), _LOG_ROWS),
             mutations=Journal(replicate=self.journal.replicate),
         )
         self._populations = pk.Populations(nursery=self._nursery, chronicle=self._chronicle)
+        self._follow(self.schedule.population_at(self.generation, section))
         populations = [
             Population.from_floats(states[replicate].rest) if replicate in states else self.found(replicate)
             for replicate in replicates
@@ -95,7 +101,11 @@ class PopulationBatch(Batch):
     @classmethod
     def check(cls, experiment: Experiment, workers: int) -> None:
         super().check(experiment, workers)
-        section, copies = _section(experiment), min(workers, experiment.scenario.replicates)
+        for section in _sections(experiment):
+            cls._check_section(experiment, section, min(workers, experiment.scenario.replicates))
+
+    @staticmethod
+    def _check_section(experiment: Experiment, section: PopulationSection, copies: int) -> None:
         if section.model == "moran":
             if section.size > MAX_MORAN_SIZE:
                 raise TransnetError(
@@ -103,7 +113,7 @@ class PopulationBatch(Batch):
                     f'{MAX_MORAN_SIZE:,}. Use model = "wright-fisher", whose cost follows the mutants, not the size.'
                 )
             check_memory(8.0 * copies * section.size, "A Moran population of this size", "Use fewer workers.")
-        width, capacity = _starting_room(experiment)
+        width, capacity = _starting_room(experiment, section)
         mutants = section.size * section.mutation_rate
         what = f"A population with {mutants:,.0f} mutants a generation"
         saved = width * saved_bytes_per_clone(max(len(experiment.founder.edges), experiment.problem.true_edges))
@@ -123,14 +133,43 @@ class PopulationBatch(Batch):
         experiment = self.experiment
         return Population.founded([experiment.founder.draw(experiment.seed, replicate)], [_section(experiment).size])
 
-    def select(self, brood: BroodHandle, quota: int) -> bool:
-        generation, world = brood.sample
-        bench = self.bench_for(world)
-        reason = pk.advance(self._populations, generation, quota)
+    def _follow(self, section: PopulationSection) -> None:
+        """Take up a size and rates."""
+        nursery = self._nursery
+        nursery.size = self._chronicle.size = section.size
+        nursery.strength = section.strength or 0.0
+        nursery.mutation_hazard = -math.log1p(-section.mutation_rate) if section.mutation_rate < 1 else math.inf
+        nursery.organisms = np.zeros(section.size if section.model == "moran" else 0, np.int64)
+
+    def intervene(self, changes: list[Change], generation: int, members: list[int]) -> None:
+        clones, everyone = self._nursery.clones, list(range(len(self.replicates)))
+        populations = [take_out(clones, member) for member in everyone]
+        for member in members:
+            key = self.replicates[member], _INTERVENING, generation
+            rng = np.random.default_rng(np.random.SeedSequence(self.experiment.seed, spawn_key=key))
+            for section in (change.section for change in changes):
+                if section.population and section.population.size:
+                    populations[member] = resampled(populations[member], section.population.size, rng)
+                if section.introduce:
+                    organism, count = self.newcomer(section.introduce, member), section.introduce.count
+                    populations[member] = invaded(populations[member], organism, count, generation, rng)
+        self._follow(self.schedule.population_at(generation, _section(self.experiment)))
+        self._populations.disturbed_at = generation
+        self.drain_logs()
+        self._house(
+            populations,
+            self.organisms(everyone),
+            max(len(clones.count), sum(len(population.table) for population in populations)),
+            max(clones.width, *(population.width for population in populations)),
+            max(self.capacity, *(population.most_edges for population in populations)),
+        )
+
+    def live(self, bench: Workbench, until: int, quota: int) -> bool:
+        reason = pk.advance(self._populations, until, quota)
         bench.check()
         while reason == pk.LOGS_FULL:  # a member is half recorded, so it cannot be left
             self.drain_logs()
-            reason = pk.advance(self._populations, generation, 0)
+            reason = pk.advance(self._populations, until, 0)
         if reason == pk.OUT_OF_ROOM:
             self._grow()
         return reason == pk.DONE

@@ -32,13 +32,15 @@ class Populations(Struct):
     chronicle: Chronicle
     member: int
     stage: int
+    disturbed_at: int  # the latest generation before which the populations were changed from outside
 
 
 @kernel
 def _begin(populations: Populations, generation: int) -> None:
     """Score the member's clones in this generation's world."""
     nursery, journal, member = populations.nursery, populations.chronicle.journal, populations.member
-    clones, is_new_world = nursery.clones, generation == 0 or generation == journal.changed_at
+    clones = nursery.clones
+    is_new_world = generation == 0 or generation == journal.changed_at or generation == populations.disturbed_at
     nursery.member, nursery.generation, nursery.listed = member, generation, clones.alive[member]
     nursery.mutator.next_gene = int(standing_of(journal, member)[NEXT_GENE])
     nursery.prepared, nursery.index_mask, nursery.births = NONE, 0, 0
@@ -50,7 +52,7 @@ def _begin(populations: Populations, generation: int) -> None:
     for position in range(nursery.listed if is_new_world else 0):
         slot = living_of(clones, member)[position]
         examine(nursery, slot)
-        if generation == 0:
+        if clones.born[slot] == generation:
             clones.birth_loss[slot] = clones.loss[slot]
     if generation and (is_new_world or not nursery.estimates):
         score_on_sample(nursery, 0)

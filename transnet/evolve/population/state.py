@@ -10,7 +10,7 @@ from transnet.evolve.population.clones import Clones
 from transnet.model.genotype import Edges, empty_genotypes
 from transnet.model.mutation import FOUNDER, NONE
 
-_COLUMNS = (
+COLUMNS = (
     "count",
     "parent",
     "identity",
@@ -25,9 +25,9 @@ _COLUMNS = (
     "fitness",
 )
 _COUNT, _PARENT, _IDENTITY, _MUTATION = range(4)
-_SCALARS = ("alive", "shown", "next_identity", "anchor", "root", "commonest")
-_ALIVE, _ROOT = _SCALARS.index("alive"), _SCALARS.index("root")
-_PER_SLOT = (*_COLUMNS, "estimate", "fingerprint", "owner")
+SCALARS = ("alive", "shown", "next_identity", "anchor", "root", "commonest")
+_ALIVE, _ROOT = SCALARS.index("alive"), SCALARS.index("root")
+_PER_SLOT = (*COLUMNS, "estimate", "fingerprint", "owner")
 _SCRATCH_WORDS = 16  # for each clone, in the lists of the living and in the nursery
 COHORT = ("deme", "row", "count")
 
@@ -37,7 +37,7 @@ def bytes_per_clone(capacity: int) -> int:
 
 
 def saved_bytes_per_clone(edges: int) -> int:
-    return 8 * (3 * edges + len(_COLUMNS) + 1)
+    return 8 * (3 * edges + len(COLUMNS) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Population:
     """A row for each living clone, in order, then for each dead ancestor. Rows stand in for slots."""
 
     scalars: Floats
-    table: Floats  # _COLUMNS, then the number of edges
+    table: Floats  # COLUMNS, then the number of edges
     edges: Edges  # of one clone after another
     # Where there are several demes, how the living clones' counts are shared out: rows of COHORT, sorted by deme.
     cohorts: Floats = field(default_factory=lambda: np.empty((0, len(COHORT))))
@@ -53,10 +53,10 @@ class Population:
     @classmethod
     def founded(cls, genotypes: Sequence[Edges], counts: Sequence[int], demes: int = 1) -> "Population":
         """The first genotype is the ancestor of any others. Each deme has these counts."""
-        table = np.zeros((len(counts), len(_COLUMNS) + 1))
+        table = np.zeros((len(counts), len(COLUMNS) + 1))
         table[:, _COUNT], table[:, _IDENTITY], table[:, _MUTATION] = counts, range(len(counts)), FOUNDER
         table[:, -1] = [len(edges) for edges in genotypes]
-        table[0, _PARENT], table[0, _COLUMNS.index("children")] = NONE, len(counts) - 1
+        table[0, _PARENT], table[0, COLUMNS.index("children")] = NONE, len(counts) - 1
         table[:, _COUNT] *= demes
         cohorts = [(deme, *clone) for deme in range(demes if demes > 1 else 0) for clone in enumerate(counts)]
         scalars = np.array([len(counts), NONE, len(counts), 0.0, 0, 0])
@@ -64,9 +64,9 @@ class Population:
 
     @classmethod
     def from_floats(cls, floats: Floats) -> "Population":
-        start = 1 + len(_SCALARS)
-        end = start + int(floats[0]) * (len(_COLUMNS) + 1)
-        table = floats[start:end].reshape(-1, len(_COLUMNS) + 1)
+        start = 1 + len(SCALARS)
+        end = start + int(floats[0]) * (len(COLUMNS) + 1)
+        table = floats[start:end].reshape(-1, len(COLUMNS) + 1)
         edges, cohorts = np.split(floats[end:], [3 * int(table[:, -1].sum())])
         return cls(floats[1:start], table, edges.reshape(-1, 3), cohorts.reshape(-1, len(COHORT)))
 
@@ -87,9 +87,12 @@ class Population:
     def most_edges(self) -> int:
         return int(self.table[:, -1].max())
 
+    def genotypes(self) -> list[Edges]:
+        return np.split(self.edges, np.cumsum(self.table[:-1, -1]).astype(np.int64))
+
     def clones(self, deme: int | None = None) -> list[tuple[Edges, int]]:
         """Every living genotype with its count, in one deme or in all, the commonest first."""
-        genotypes = np.split(self.edges, np.cumsum(self.table[:-1, -1]).astype(np.int64))
+        genotypes = self.genotypes()
         counts = dict(enumerate(self.table[: self.alive, _COUNT].astype(np.int64).tolist()))
         if deme is not None and len(self.cohorts):
             counts = dict(self.cohorts[self.cohorts[:, 0] == deme, 1:].astype(np.int64).tolist())
@@ -109,9 +112,9 @@ def take_out(clones: Clones, member: int) -> Population:
     row_of[slots], row_of[NONE] = np.arange(len(slots)), NONE
     genotypes = clones.genotypes
     sizes = genotypes.size[slots]
-    table = np.array([*(getattr(clones, name)[slots] for name in _COLUMNS), sizes]).T
+    table = np.array([*(getattr(clones, name)[slots] for name in COLUMNS), sizes]).T
     table[:, _PARENT] = row_of[clones.parent[slots]]
-    scalars = np.array([getattr(clones, name)[member] for name in _SCALARS])
+    scalars = np.array([getattr(clones, name)[member] for name in SCALARS])
     scalars[_ROOT:] = row_of[scalars[_ROOT:].astype(np.int64)]
     cells = _cells(slots, sizes, genotypes.capacity)
     edges = np.array([genotypes.gene[cells], genotypes.regulator[cells], genotypes.weight[cells]]).T
@@ -139,16 +142,16 @@ def pool(populations: Sequence[Population], slots: int, width: int, capacity: in
         first_cohort=members * (demes + 1),
         **dict.fromkeys(("cohort_clone", "cohort_count"), members * width if demes > 1 else 0),
         **dict.fromkeys(_PER_SLOT, slots),
-        **dict.fromkeys(_SCALARS, members),
+        **dict.fromkeys(SCALARS, members),
     )
     table = np.concatenate([population.table for population in populations])
     table[:, _PARENT] += np.repeat(starts, rows) * (table[:, _PARENT] != NONE)
-    for name, column in zip(_COLUMNS, table.T, strict=False):
+    for name, column in zip(COLUMNS, table.T, strict=False):
         getattr(clones, name)[:used] = column
     clones.owner[:used] = np.repeat(np.arange(members), rows)
     scalars = np.array([population.scalars for population in populations])
     scalars[:, _ROOT:] += starts[:, None]
-    for name, column in zip(_SCALARS, scalars.T, strict=True):
+    for name, column in zip(SCALARS, scalars.T, strict=True):
         getattr(clones, name)[:] = column
     genotypes = clones.genotypes
     genotypes.size[:used] = table[:, -1]

@@ -48,7 +48,7 @@ def pictures(run: RunData, film: Film) -> list[Image.Image]:
     least = loss_axis(chart, losses, film.epsilon)
     chart.plot(generations, losses.clip(least), color=style.BLUE, lw=1.5)
     generation_axis(chart, generations[-1], log=not film.changes and settles_early(generations, losses))
-    mark_changes(chart, run, int(generations[-1]))
+    mark_changes(chart, run, int(generations[-1]), int(film.key))
     chart.set_ylabel("Loss")
     if film.epsilon:
         add_epsilon(chart, film.epsilon)

@@ -42,9 +42,9 @@ def generation_axis(ax: Axes, last: float, *, log: bool = False) -> None:
     ax.set_xlabel("Generation (log scale)" if log else "Generation")
 
 
-def mark_changes(ax: Axes, run: RunData, last: int) -> None:
-    """Mark each change of target or environment: by a line, by a tick if there are many, or else in words."""
-    times = change_times(run, last)
+def mark_changes(ax: Axes, run: RunData, last: int, replicate: int | None = None) -> None:
+    """Mark each change: by a line, by a tick if there are many, or else in words."""
+    times = change_times(run, last, replicate)
     if 0 < len(times) <= _MOST_CHANGE_LINES:
         look: dict[str, Any] = {"colors": style.GREY, "linestyles": [(0, (4, 2))], "linewidth": 0.7}
         ax.vlines(times, 0, 1, transform=ax.get_xaxis_transform(), label="change", **look)

@@ -53,7 +53,7 @@ def plot_weights(run: RunData, replicate: int, ax: Axes | None = None) -> Figure
     record, names = run.record, run.record.names
     last = record.last_generation(replicate)
     ax = plot_axes(ax)
-    generations = np.union1d(spread_out(last, POINTS), change_times(run, last)).astype(int).tolist()
+    generations = np.union1d(spread_out(last, POINTS), change_times(run, last, replicate)).astype(int).tolist()
     weights: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(len(generations)))
     ideal: dict[tuple[str, str], Floats] = defaultdict(lambda: np.full(len(generations), np.nan))
     for step, organism in enumerate(record.organisms(replicate, generations)):
@@ -87,7 +87,7 @@ def plot_weights(run: RunData, replicate: int, ax: Axes | None = None) -> Figure
     ax.axhline(0, color=style.GREY, lw=0.6, zorder=0)
     generation_axis(ax, last)
     ax.set_ylabel(f"{'Net' if names.has_net_weights else 'Edge'} weight in replicate {replicate}")
-    mark_changes(ax, run, last)
+    mark_changes(ax, run, last, replicate)
     add_legend(ax, handles, columns=3 if len(genes) > 1 else 4)
     return root(ax)
 
@@ -133,6 +133,6 @@ def plot_mutations(run: RunData, replicate: int | None = None, ax: Axes | None =
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     whose = f"replicate {replicates[0]}" if len(replicates) == 1 else f"{len(replicates):,} replicates"
     ax.set(ylim=(0, 1), ylabel=f"Share of generations ({whose})")
-    mark_changes(ax, run, last)
+    mark_changes(ax, run, last, replicate)
     add_legend(ax, handles, columns=5)
     return root(ax)

@@ -50,7 +50,7 @@ def plot_loss(run: RunData, ax: Axes | None = None, sample: Trajectories | None 
         if len(stopped):
             handles += ax.plot(*stopped.T, marker, color=colour, ms=5.5, mec=style.PAPER, mew=0.5, label=outcome)
 
-    generation_axis(ax, last, log=not run.record.schedule.changes and settles_early(generations, median.clip(least)))
+    generation_axis(ax, last, log=not run.record.scenario.changes and settles_early(generations, median.clip(least)))
     if (run.record.latest["generation"][replicates] < last).any():
         ax.set_xlabel(f"{ax.get_xlabel()}; a stopped replicate counts at its last loss")
     name = "Loss (minus the fitness)" if "fitness" in (run.record.scenario.plugins or ()) else "Loss"

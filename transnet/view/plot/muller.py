@@ -19,6 +19,7 @@ from transnet.view import style
 from transnet.view.mutations import caption, cause, differences
 from transnet.view.network.geometry import FONT_SIZE, text_width
 from transnet.view.plot.axes import generation_axis, root
+from transnet.view.plot.trajectories import change_times
 
 _MOST_CLONES = 150
 _MOST_MARKED_CHANGES = 40
@@ -169,7 +170,7 @@ def plot_muller(run: RunData, replicate: int = 0, ax: Axes | None = None) -> Fig
     ax = ax or style.new_figure(7.2, 3.6).subplots()
     ax.add_collection(PolyCollection(outlines, facecolors=[band.colour for band in bands], linewidths=0))
     _add_labels(ax, bands, times[-1])
-    changes = run.record.schedule.times(int(times[-1]))
+    changes = change_times(run, int(times[-1]), replicate)
     if len(changes) <= _MOST_MARKED_CHANGES:
         ax.vlines(changes, 0, 1, colors=style.INK, linestyles="dotted", linewidths=1)
     generation_axis(ax, times[-1])

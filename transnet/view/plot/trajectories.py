@@ -25,12 +25,15 @@ def spread_out(last: int, count: int) -> Ints:
     return np.unique(np.concatenate([early, even]).round().astype(np.int64))
 
 
-def change_times(run: RunData, last: int) -> list[int]:
-    """The generations up to `last` in which the world changes; none if there are more than MOST_CHANGES."""
-    schedule = run.record.schedule
+def change_times(run: RunData, last: int, replicate: int | None = None) -> list[int]:
+    """The generations up to `last` in which anything changes, for one replicate or any.
+
+    There are none if there would be more than MOST_CHANGES.
+    """
+    schedule = run.record.schedule if replicate is None else run.record.schedule_of(replicate)
     if any(change.every and last // change.every > MOST_CHANGES for change in schedule.changes):
         return []
-    return schedule.times(last)
+    return sorted({*schedule.times(last), *(change.first for change in schedule.interventions(last))})
 
 
 def first_replicates(run: RunData, most: int = MOST_REPLICATES) -> list[int]:

@@ -11,10 +11,11 @@ from transnet.analysis.ancestry import Ancestry
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
 from transnet.results.record import Record, Rows
+from transnet.view.interventions import what_was_done
 from transnet.view.mutations import OF_WEIGHTS, cause, differences
 from transnet.view.network.key import widest_weight
 from transnet.view.plot.muller import Bands
-from transnet.view.plot.trajectories import Trajectories
+from transnet.view.plot.trajectories import Trajectories, change_times
 from transnet.view.report.events import chosen_generations, read_edits
 
 _OUTCOMES = {"success": "reached the goal", "budget": "ran out of generations", "extinct": "went extinct"}
@@ -53,7 +54,7 @@ class Film:
         """At most `frames` of a replicate's generations, chosen by what happened in them. `name` starts the label."""
         record, sample = run.record, sample or Trajectories.of(run, [replicate])
         rows, curve, loss = sample.rows[replicate], sample.curve(replicate), run.loss_column
-        changes = [time for time in sample.changes if time <= curve[-1, 0]]
+        changes = change_times(run, int(curve[-1, 0]), replicate)
         edits = read_edits(record, replicate, curve[:, 0])
         goals = _goals(run, replicate)
         generations = chosen_generations(record, edits, curve, changes, goals, frames)
@@ -135,14 +136,14 @@ class _Teller:
     """Puts what happened to one replicate into words."""
 
     def __init__(self, record: Record, replicate: int, graphs: dict[int, nx.DiGraph], goals: list[int]) -> None:
-        self.schedule, self.graphs, self.goals = record.schedule, graphs, goals
+        self.schedule, self.graphs, self.goals = record.schedule_of(replicate), graphs, goals
         self.ancestry = Ancestry(record, replicate) if record.scenario.population and len(graphs) > 1 else None
 
     def frame(self, before: int | None, generation: int, loss: float | None, mutation: str) -> Frame:
         graph = self.graphs[generation]
         if before is None:
             return Frame(graph, generation, loss, mutation, "" if generation else "The founder.")
-        opening, closing = self._change_of_world(generation), ""
+        opening, closing = self._change(generation), ""
         if mutation == "extinct":
             closing = "No offspring survived; this is the last living network."
         elif generation in self.goals:
@@ -162,14 +163,18 @@ class _Teller:
             story = f"The network is as in generation {before:,}."
         return Frame(graph, generation, loss, mutation, story, bool(opening or closing or is_rewired), aside)
 
-    def _change_of_world(self, generation: int) -> str:
+    def _change(self, generation: int) -> str:
         old, new = self.schedule.world_at(generation - 1), self.schedule.world_at(generation)
         changed = [part for part in ("target", "environment") if getattr(old, part) != getattr(new, part)]
-        return f"The {' and '.join(changed)} changed." if changed else ""
+        said = [f"the {' and '.join(changed)} changed"] if changed else []
+        said += [what_was_done(change.section) for change in self.schedule.at(generation)]
+        return " ".join(f"{clause[0].upper()}{clause[1:]}." for clause in said if clause)
 
     def _cause(self, generation: int, mutation: str, is_rewired: bool) -> tuple[str, str]:
         """The mutation that made a generation's difference, and the same in sentences."""
         if self.ancestry is None:
+            if any(change.section.introduce for change in self.schedule.at(generation)):
+                return "introduced", ""
             return mutation, cause([mutation])
         mutations, descends = self.ancestry.takeover(generation)
         if is_rewired:  # a clone's latest mutation need not be the one that rewired it

@@ -1,0 +1,129 @@
+"""Acts on a running simulation. Each becomes one of its scenario's changes, for the replicates that it was made on."""
+
+import re
+from dataclasses import replace
+
+from transnet.errors import TransnetError
+from transnet.evolve.kinds import batch_kind
+from transnet.model.experiment import Experiment
+from transnet.model.target import build_target
+from transnet.results.record import describe, keep_table, keep_target, settings_of
+from transnet.results.store import Store
+from transnet.runs.prepare import build_environment, check_introduction, own_frames, settle_newcomers
+from transnet.runs.sizing import size_up
+from transnet.scenario.defaults import fill_shapes
+from transnet.scenario.exactness import can_be_solved, has_closed_form, is_estimated
+from transnet.scenario.problem import Problem
+from transnet.scenario.schedule import Change
+from transnet.scenario.schema import Scenario
+from transnet.scenario.source import Settings, map_values, read_settings
+from transnet.scenario.spelling import spell_as_table
+from transnet.scenario.validate import validate
+from transnet.theorems.verdict import theorem_notes
+
+
+class Acts:
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment = experiment
+        self._latest: dict[str, Change] = {}  # the acts of one generation, by their settings
+        self._unsaved: dict[Change, None] = {}
+
+    def make(self, replicate: int, at: int, act: Settings) -> Change:
+        """Add a change to the experiment, or raise and leave it as it was."""
+        experiment, timetable = self._experiment, self._experiment.timetable
+        act = read_settings({**act, "at": at})
+        key = repr(map_values(act, lambda value: id(value) if hasattr(value, "columns") else value))
+        change, own = self._latest.get(key), timetable.own(replicate)
+        if change and not (own and own[-1].number >= change.number):  # the same act on another replicate
+            check_introduction(experiment, change.section, replicate)
+            timetable.extend(change, replicate)
+        else:
+            change = self._add({**act, "replicates": [replicate]}, replicate)
+            if any(earlier.first != at for earlier in self._latest.values()):
+                self._latest.clear()
+            self._latest[key] = change
+        self._unsaved[change] = None
+        return change
+
+    def _add(self, act: Settings, replicate: int) -> Change:
+        experiment, names = self._experiment, self._experiment.names
+        trial = self._with(act)
+        section, targets, environments = trial.changes[-1], [], []
+        problem = experiment.problem
+        if section.target:
+            if any(target.known or target.column not in (None, *names.measured) for target in section.target):
+                raise TransnetError(
+                    "A running simulation reads no new target.column or target.known. Name the column in one of the "
+                    "scenario's [[changes]]."
+                )
+            targets = [build_target(section.target, trial.target, len(experiment.targets), names)]
+        if section.environment:
+            environments = [build_environment(section.environment, trial, names, experiment.measurements)]
+        if targets or environments:
+            world = experiment.timetable.schedule(replicate).world_at(act["at"])
+            target = targets[0] if targets else experiment.targets[world.target]
+            environment = environments[0] if environments else experiment.environments[world.environment]
+            problem = problem.or_harder(size_up(trial, [(target, environment)], names, experiment.founder))
+            self._check_same_scoring(trial, problem)
+        check_introduction(experiment, section, replicate)
+        if section.population or problem != experiment.problem:
+            batch_kind(experiment).check(replace(experiment, scenario=trial, problem=problem), 1)
+        experiment.problem = problem
+        experiment.targets += targets
+        experiment.environments += environments
+        experiment.scenario.changes.append(section)
+        return experiment.timetable.append(section)
+
+    def _with(self, act: Settings) -> Scenario:
+        """The scenario in brief, with the act as its last change, checked and filled as if it had been there."""
+        experiment = self._experiment
+        if experiment.scenario.folds:
+            raise TransnetError("A run that is cross-validated cannot be changed as it goes. Set folds = 0.")
+        settings = settings_of(experiment.brief)
+        try:
+            trial = validate({**settings, "changes": [*settings.get("changes", ()), act]})
+        except TransnetError as error:
+            raise TransnetError(re.sub(r"changes\.\d+\.", "", str(error))) from None
+        own_frames(trial)
+        fill_shapes(trial, experiment.names.factor_count)
+        if experiment.measurements:
+            spell_as_table(trial, experiment.measurements.factors, experiment.names.outputs)
+        settle_newcomers(trial, experiment.names.outputs)
+        return trial
+
+    def _check_same_scoring(self, trial: Scenario, problem: Problem) -> None:
+        """How organisms are scored is settled before a run, from all its worlds."""
+        before, earlier = self._experiment.brief, self._experiment.problem
+        if has_closed_form(before) != has_closed_form(trial):
+            raise TransnetError(
+                "This run began with linear genes and a target of weights, and cannot turn to a formula. Begin with a "
+                'formula, such as "0.8*a - b", or set network.basal = true.'
+            )
+        if (can_be_solved(before), is_estimated(before, earlier), earlier.is_table) != (
+            can_be_solved(trial),
+            is_estimated(trial, problem),
+            problem.is_table,
+        ):
+            raise TransnetError(
+                "That world needs another way of scoring than this run began with. To allow it, put a change to such "
+                "a world in the scenario's [[changes]]; its `at` may lie beyond the last generation."
+            )
+
+    @property
+    def are_unsaved(self) -> bool:
+        return bool(self._unsaved)
+
+    def save(self, store: Store) -> None:
+        if not self._unsaved:
+            return
+        experiment, facts = self._experiment, store.get("run")
+        now = describe(experiment, settings_of(experiment.scenario), facts["history_columns"], store.folder)
+        now["notes"] += theorem_notes(experiment)
+        store.put("run", facts | {key: now[key] for key in ("scenario", "problem", "inputs", "notes")})
+        for change in self._unsaved:
+            for position in change.environments:
+                keep_table(experiment, store, position)
+        for change in self._unsaved:
+            for position in change.targets:
+                keep_target(experiment, store, position, change.section.replicates)
+        self._unsaved.clear()

@@ -1,0 +1,161 @@
+"""`transnet.Simulation`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
+
+from transnet.errors import TransnetError
+from transnet.evolve.kinds import batch_kind
+from transnet.evolve.observers import Watcher, as_watchers
+from transnet.model.experiment import Experiment
+from transnet.results.inputs import storable, write_inputs
+from transnet.results.life import Folder, claimed, published, working
+from transnet.results.record import settings_of
+from transnet.results.store import Store
+from transnet.runs.driver import Driver
+from transnet.runs.execute import begin, conclude
+from transnet.runs.prepare import prepare
+from transnet.runs.progress import progress_bar
+from transnet.runs.result import Result
+from transnet.runs.threads import check_workers
+from transnet.scenario.source import Settings, Source, is_comparison, read_settings, with_plugins
+
+
+class Simulation(Driver):
+    """A run that you step by hand, or drive with your own SimPy processes. It takes the arguments of `transnet.run`.
+
+    With `out`, the folder is in use until the finished run's `result()`, or until `close()`.
+
+    Examples
+    --------
+    >>> import transnet
+    >>> sim = transnet.Simulation({"environment": {"factors": 5}, "target": {"sparsity": 2}, "population": {}})
+    >>> sim.run(until=100)
+    >>> for now in sim.snapshots():
+    ...     now.resize(10)
+    >>> sim.run(until=150)
+    >>> int(sim.result().history.generation.max())
+    150
+    """
+
+    def __init__(
+        self,
+        scenario: Source,
+        workers: int = 1,
+        out: Folder | None = None,
+        *,
+        progress: bool = False,
+        observers: Iterable[Any] = (),
+        **plugins: Callable[..., Any] | None,
+    ) -> None:
+        check_workers(workers)
+        settings, watchers = with_plugins(read_settings(scenario), **plugins), as_watchers(observers)
+        if is_comparison(settings):
+            raise TransnetError("A simulation is a single run, and this scenario is a comparison.")
+        self._open(prepare(settings), out, workers, progress, watchers)
+
+    @classmethod
+    def of(
+        cls, experiment: Experiment, out: Folder | Store | None, workers: int, progress: bool, watchers: list[Watcher]
+    ) -> Self:
+        """Of an experiment that is already prepared. Given a `reopened` store, it carries on from what is there."""
+        simulation = cls.__new__(cls)
+        simulation._open(experiment, out, workers, progress, watchers)
+        return simulation
+
+    def _open(
+        self,
+        experiment: Experiment,
+        out: Folder | Store | None,
+        workers: int,
+        progress: bool,
+        watchers: Sequence[Watcher],
+    ) -> None:
+        batch_kind(experiment).check(experiment, workers)
+        self._workers, self._shows_progress = workers, progress
+        self._result: Result | None = None
+        self._first_settings, self._first_changes = settings_of(experiment.scenario), len(experiment.scenario.changes)
+        with ExitStack() as folder, ExitStack() as work:
+            store = out if isinstance(out, Store) else folder.enter_context(claimed(out))
+            begin(experiment, store, self._first_settings)
+            work.enter_context(working(store, self._first_settings))
+            super().__init__(experiment, store, workers, watchers)
+            self._folder, self._work = folder.pop_all(), work.pop_all()
+
+    @property
+    def scenario(self) -> Settings:
+        """The scenario, filled in, with the acts so far among its `changes`. Running it repeats what has been seen."""
+        return read_settings(self._settings())
+
+    def _settings(self) -> Settings:
+        scenario = self._experiment.scenario
+        return self._first_settings if len(scenario.changes) == self._first_changes else settings_of(scenario)
+
+    def run(self, until: float | None = None) -> None:
+        if not self._shows_progress:
+            return super().run(until)
+        with progress_bar(True, stages=1 + (self._experiment.scenario.folds or 0)) as self._herd.progress:
+            super().run(until)
+
+    run.__doc__ = Driver.run.__doc__
+
+    def result(self) -> Result:
+        """The result so far, which does not change as the simulation goes on.
+
+        Once the run `is_over` this is its whole result, with floors and scores, and the simulation is closed.
+        """
+        if self._result is not None:
+            return self._result
+        self.check_open()
+        self._reach(self.generation)
+        self._herd.save()
+        if self.is_over and not self._clock.is_in_event:
+            self._result = self._finish()
+            return self._result
+        self._store.commit()
+        copy = Store.create()
+        self._store.copy_to(copy)
+        return Result(copy, self._settings())
+
+    def _finish(self) -> Result:
+        self._is_closed, settings = True, self._settings()
+        with self._folder:
+            with self._work, progress_bar(self._shows_progress and bool(self._experiment.scenario.folds)) as report:
+                conclude(self._experiment, self._store, self._workers, report)
+            return published(Result(self._store, settings))
+
+    def _save_acts(self) -> None:
+        if self._store.folder and self._acts.are_unsaved:
+            settings = self._settings()
+            write_inputs(settings, storable(settings, self._store.folder), self._store.folder)
+        super()._save_acts()
+
+    def close(self) -> None:
+        """Save what has happened and free the folder, which `transnet.load` and `transnet.resume` can then open."""
+        if not self._is_closed:
+            self._herd.save()
+            self._release()
+
+    def _release(self) -> None:
+        self._is_closed = True
+        with self._folder:
+            self._work.__exit__(GeneratorExit, GeneratorExit(), None)  # so that the run is not marked complete
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: Any) -> None:
+        if kind is None:
+            self.close()
+        elif not self._is_closed:
+            self._release()  # the last save stands: observers may have seen only some of this generation
+
+    def __repr__(self) -> str:
+        state = ", over" if self.is_over else ""
+        return f"<transnet.Simulation at generation {self.generation:,} of {self._experiment.generations:,}{state}>"
+
+
+def run_through(simulation: Simulation) -> Result:
+    with simulation:
+        simulation.run()
+        return simulation.result()
