@@ -18,21 +18,25 @@ _GROWTH = 8
 
 
 class Clock(simpy.Environment):
-    def __init__(self, start: int, reach: Callable[[int], bool]) -> None:
-        """`reach(generation)` evolves up to a generation, and says whether any replicate got that far."""
+    def __init__(self, start: int, reach: Callable[[int, float], bool]) -> None:
+        """`reach(generation, next_event)` evolves up to a generation, and says whether any replicate got that far."""
         super().__init__(start)
         self._reach = reach
         self.is_in_event = False
 
     def step(self) -> None:
         """Events that would come after the run's end never do."""
-        if (time := self.peek()) < math.inf and not self._reach(math.floor(time)):
+        if (time := self.peek()) < math.inf and not self._reach(math.floor(time), time):
             raise StopSimulation(None)
         self.is_in_event = True
         try:
             super().step()
         finally:
             self.is_in_event = False
+
+    def catch_up(self) -> None:
+        """Before the first event, not even the founders have been scored."""
+        self._reach(math.floor(self.now), self.now)
 
     def run_through(self, time: float) -> None:
         """Unlike `run`, this includes the events at `time`."""
@@ -41,7 +45,7 @@ class Clock(simpy.Environment):
                 self.step()
         except StopSimulation:
             pass
-        self._reach(math.floor(time))
+        self._reach(math.floor(time), self.peek())
         self._now = time
 
 

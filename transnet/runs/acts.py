@@ -27,6 +27,7 @@ class Acts:
         self._experiment = experiment
         self._latest: dict[str, Change] = {}  # the acts of one generation, by their settings
         self._unsaved: dict[Change, None] = {}
+        self._recorded: list[tuple[list[float], str, float]] = []
 
     def make(self, replicate: int, at: int, act: Settings) -> Change:
         """Add a change to the experiment, or raise and leave it as it was."""
@@ -109,15 +110,25 @@ class Acts:
                 "a world in the scenario's [[changes]]; its `at` may lie beyond the last generation."
             )
 
-    @property
-    def are_unsaved(self) -> bool:
-        return bool(self._unsaved)
+    def record(self, row: list[float], values: Mapping[str, Any]) -> None:
+        """Keep users' numbers with a row of the history."""
+        self._recorded += [(row, name, float(value)) for name, value in values.items()]
 
     def save(self, store: Store) -> None:
-        if not self._unsaved:
-            return
-        experiment, facts = self._experiment, store.get("run")
-        now = describe(experiment, settings_of(experiment.scenario), facts["history_columns"], store.folder)
+        if self._unsaved:
+            self._save_changes(store)
+        if self._recorded:
+            names = list(dict.fromkeys([*store.get("recorded", []), *(name for _, name, _ in self._recorded)]))
+            store.put("recorded", names)
+            rows = [(*row, names.index(name), value) for row, name, value in self._recorded]
+            store.append_rows("recorded", np.array(rows))
+            self._recorded.clear()
+
+    def _save_changes(self, store: Store) -> None:
+        experiment, facts, settings = self._experiment, store.get("run"), settings_of(self._experiment.scenario)
+        now = describe(experiment, settings, facts["history_columns"], store.folder)
+        if store.folder:
+            write_inputs(settings, now["scenario"], store.folder)
         now["notes"] += theorem_notes(experiment)
         store.put("run", facts | {key: now[key] for key in ("scenario", "problem", "inputs", "notes")})
         for change in self._unsaved:

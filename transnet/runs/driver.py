@@ -2,23 +2,19 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import simpy
 
 from transnet.errors import TransnetError
 from transnet.evolve import journal as jn
-from transnet.evolve.batch import Batch
 from transnet.evolve.clock import Clock
 from transnet.evolve.observers import Watcher
 from transnet.model.experiment import Experiment
 from transnet.results.store import Store
-from transnet.runs.acts import Acts
 from transnet.runs.herd import Herd, Progress
 from transnet.runs.snapshot import Snapshot
-from transnet.scenario.source import Settings
 
 _USERS = 4  # sets users' random numbers apart from a replicate's others
 
@@ -34,13 +30,10 @@ class Driver:
         watchers: Sequence[Watcher] = (),
         keeps_logs: bool = True,
     ) -> None:
-        self._experiment, self._store, self._acts = experiment, store, Acts(experiment)
+        self._experiment, self._store = experiment, store
         self._herd = Herd(experiment, store, workers, keeps_logs)
-        self._herd.on_save = self._save_acts
-        self._clock = Clock(min(self._herd.generation + 1, experiment.generations), self._reach)
-        self._generators: dict[tuple[int, int], np.random.Generator] = {}
-        self._recorded: list[tuple[list[float], Mapping[str, float]]] = []
-        self._is_closed = False
+        self._clock = Clock(min(self._herd.generation + 1, experiment.generations), self._herd.reach)
+        self._generators: dict[int, tuple[int, np.random.Generator]] = {}
         for watcher in () if self._herd.is_over else watchers:
             self._clock.process(watcher(self._clock, self))
 
@@ -65,7 +58,7 @@ class Driver:
         It goes no further than the scenario's `generations`. Call it again to go on.
         """
         budget, clock = self._experiment.generations, self._clock
-        self.check_open()
+        self._herd.check_open()
         if clock.is_in_event:
             raise TransnetError("A process cannot run its own simulation. To wait, `yield env.timeout(generations)`.")
         if until is None:
@@ -85,7 +78,7 @@ class Driver:
         Those that ended earlier, as by `stop_at_success`, have none.
         """
         generation, found = self.generation, []
-        self._reach(generation)
+        self._clock.catch_up()
         batches = self._herd.batches()
         for batch in batches:
             is_alive = (batch.latest[:, jn.GENERATION] == generation) & (batch.standings[:, jn.STATUS] != jn.DIED)
@@ -94,46 +87,15 @@ class Driver:
 
     def stop(self) -> None:
         """End every replicate here."""
-        self.check_open()
-        self._reach(self.generation)
+        self._herd.check_open()
+        self._clock.catch_up()
         for batch in self._herd.batches():
             for member in batch.running():
                 batch.stop(member)
 
-    def _reach(self, generation: int) -> bool:
-        herd, budget = self._herd, self._experiment.generations
-        if herd.generation < min(generation, budget):
-            self.check_open()
-            self._generators.clear()
-            herd.advance(min(generation, budget), is_watched=self._clock.peek() < budget + 1)
-        return herd.generation >= generation
-
-    # What snapshots call.
-
-    def check_open(self) -> None:
-        if self._is_closed:
-            raise TransnetError("This simulation is closed. Start a new one, or `transnet.resume` its folder.")
-
-    def act(self, batch: Batch, member: int, act: Settings) -> None:
-        if missing := [key for key, value in act.items() if value is None]:
-            raise TransnetError(f"{missing[0]} should be a table of keys and values, not None.")
-        self._herd.hear(batch, member, self._acts.make(batch.replicates[member], self.generation + 1, act))
-
-    def keep(self, row: list[float], values: Mapping[str, Any]) -> None:
-        self._recorded.append((row, {name: float(value) for name, value in values.items()}))
-
-    def generator(self, replicate: int, generation: int) -> np.random.Generator:
-        if (replicate, generation) not in self._generators:
+    def _generator(self, replicate: int, generation: int) -> np.random.Generator:
+        """What `Snapshot.rng` gives. All snapshots of a replicate's generation share it."""
+        if self._generators.get(replicate, (None,))[0] != generation:
             seeds = np.random.SeedSequence(self._experiment.seed, spawn_key=(replicate, _USERS, generation))
-            self._generators[replicate, generation] = np.random.default_rng(seeds)
-        return self._generators[replicate, generation]
-
-    def _save_acts(self) -> None:
-        self._acts.save(self._store)
-        if self._recorded:
-            names = [*self._store.get("recorded", []), *(name for _, values in self._recorded for name in values)]
-            column = {name: number for number, name in enumerate(dict.fromkeys(names))}
-            rows = [(*row, column[name], value) for row, values in self._recorded for name, value in values.items()]
-            self._store.put("recorded", list(column))
-            self._store.append_rows("recorded", np.array(rows))
-            self._recorded.clear()
+            self._generators[replicate] = generation, np.random.default_rng(seeds)
+        return self._generators[replicate][1]

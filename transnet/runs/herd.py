@@ -17,8 +17,10 @@ from transnet.evolve.kinds import batch_kind
 from transnet.model.experiment import Experiment
 from transnet.results.record import keep_columns, unfinished
 from transnet.results.store import Store
+from transnet.runs.acts import Acts
 from transnet.runs.threads import run_in_threads
 from transnet.scenario.schedule import Change
+from transnet.scenario.source import Settings
 
 Progress: TypeAlias = Callable[[float], None]
 """Told, about ten times a second, what share of the work is done. It may raise to end the work."""
@@ -44,7 +46,7 @@ class Herd:
     def __init__(self, experiment: Experiment, store: Store, workers: int, keeps_logs: bool = True) -> None:
         self.experiment, self.store, self._workers, self._keeps_logs = experiment, store, workers, keeps_logs
         self.progress: Progress | None = None
-        self.on_save: Callable[[], None] = lambda: None  # writes what must be saved together with the states
+        self.acts, self.is_closed = Acts(experiment), False
         self._kind = kind = batch_kind(experiment)
         remaining, reached = unfinished(
             store, kind.history_columns, experiment.scenario.replicates, experiment.generations
@@ -84,10 +86,16 @@ class Herd:
             return True
         return all(share.batch and not share.batch.journal.running for share in self._shares)
 
-    def hear(self, batch: Batch, member: int, act: Change) -> None:
-        """Take note that a replicate's schedule has gained a change."""
+    def check_open(self) -> None:
+        if self.is_closed:
+            raise TransnetError("This simulation is closed. Start a new one, or `transnet.resume` its folder.")
+
+    def act(self, batch: Batch, member: int, act: Settings) -> None:
+        """Make a change to a replicate, from its next generation."""
+        replicate = batch.replicates[member]
+        change = self.acts.make(replicate, int(batch.latest[member, jn.GENERATION]) + 1, act)
         batch.revive(member)
-        self._share_of[batch].acts.setdefault(batch.replicates[member], []).append(act)
+        self._share_of[batch].acts.setdefault(replicate, []).append(change)
         self._has_acts = True
 
     def _regroup(self) -> None:
@@ -114,8 +122,15 @@ class Herd:
             self._ended_before += len(share.replicates) - len(running)
         self._has_acts = False
 
-    def advance(self, goal: int, is_watched: bool) -> None:
-        """Bring every replicate to generation `goal`, or to its end."""
+    def reach(self, generation: int, next_event: float) -> bool:
+        """Bring every replicate to a generation, or to its end. Return whether any got that far."""
+        budget = self.experiment.generations
+        if self.generation < min(generation, budget):
+            self._advance(min(generation, budget), is_watched=next_event < budget + 1)
+        return self.generation >= generation
+
+    def _advance(self, goal: int, is_watched: bool) -> None:
+        self.check_open()
         if self._is_broken:
             raise TransnetError("An error ended this simulation in the middle of a generation. Start a new one.")
         try:
@@ -204,7 +219,7 @@ class Herd:
         if self._is_broken:
             return
         with self.store.writing():
-            self.on_save()
+            self.acts.save(self.store)
             for batch in self._share_of:
                 self._save(batch)
         self._saved = time.monotonic()

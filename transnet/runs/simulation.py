@@ -1,5 +1,6 @@
 """`transnet.Simulation`."""
 
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any, Self
@@ -8,7 +9,6 @@ from transnet.errors import TransnetError
 from transnet.evolve.kinds import batch_kind
 from transnet.evolve.observers import Watcher, as_watchers
 from transnet.model.experiment import Experiment
-from transnet.results.inputs import storable, write_inputs
 from transnet.results.life import Folder, claimed, published, working
 from transnet.results.record import settings_of
 from transnet.results.store import Store
@@ -81,6 +81,7 @@ class Simulation(Driver):
             work.enter_context(working(store, self._first_settings))
             super().__init__(experiment, store, workers, watchers)
             self._folder, self._work = folder.pop_all(), work.pop_all()
+        self._abandon = weakref.finalize(self, _abandon, self._folder, self._work)
 
     @property
     def scenario(self) -> Settings:
@@ -106,8 +107,8 @@ class Simulation(Driver):
         """
         if self._result is not None:
             return self._result
-        self.check_open()
-        self._reach(self.generation)
+        self._herd.check_open()
+        self._clock.catch_up()
         self._herd.save()
         if self.is_over and not self._clock.is_in_event:
             self._result = self._finish()
@@ -118,28 +119,21 @@ class Simulation(Driver):
         return Result(copy, self._settings())
 
     def _finish(self) -> Result:
-        self._is_closed, settings = True, self._settings()
+        self._herd.is_closed, settings = True, self._settings()
         with self._folder:
             with self._work, progress_bar(self._shows_progress and bool(self._experiment.scenario.folds)) as report:
                 conclude(self._experiment, self._store, self._workers, report)
             return published(Result(self._store, settings))
 
-    def _save_acts(self) -> None:
-        if self._store.folder and self._acts.are_unsaved:
-            settings = self._settings()
-            write_inputs(settings, storable(settings, self._store.folder), self._store.folder)
-        super()._save_acts()
-
     def close(self) -> None:
         """Save what has happened and free the folder, which `transnet.load` and `transnet.resume` can then open."""
-        if not self._is_closed:
+        if not self._herd.is_closed:
             self._herd.save()
             self._release()
 
     def _release(self) -> None:
-        self._is_closed = True
-        with self._folder:
-            self._work.__exit__(GeneratorExit, GeneratorExit(), None)  # so that the run is not marked complete
+        self._herd.is_closed = True
+        self._abandon()
 
     def __enter__(self) -> Self:
         return self
@@ -147,12 +141,17 @@ class Simulation(Driver):
     def __exit__(self, kind: type[BaseException] | None, *_: Any) -> None:
         if kind is None:
             self.close()
-        elif not self._is_closed:
+        elif not self._herd.is_closed:
             self._release()  # the last save stands: observers may have seen only some of this generation
 
     def __repr__(self) -> str:
         state = ", over" if self.is_over else ""
         return f"<transnet.Simulation at generation {self.generation:,} of {self._experiment.generations:,}{state}>"
+
+
+def _abandon(folder: ExitStack, work: ExitStack) -> None:
+    with folder:
+        work.__exit__(GeneratorExit, GeneratorExit(), None)  # so that the run is not marked complete
 
 
 def run_through(simulation: Simulation) -> Result:

@@ -31,7 +31,7 @@ def _refuse_edit(*_: Any, **__: Any) -> NoReturn:
 class _ReadOnly(dict):
     """The attributes of a node or an edge. Its copies are plain."""
 
-    __setitem__ = __delitem__ = __ior__ = update = pop = popitem = setdefault = clear = _refuse_edit  # type: ignore[assignment]
+    __setitem__ = __delitem__ = __ior__ = update = pop = popitem = setdefault = clear = _refuse_edit
 
     def __reduce__(self) -> Any:
         return dict, (dict(self),)
@@ -82,7 +82,7 @@ class Snapshot:
     @property
     def rng(self) -> np.random.Generator:
         """Random numbers that depend only on the seed, the replicate and the generation. Evolution uses others."""
-        return self._driver.generator(self.replicate, self.generation)
+        return self._driver._generator(self.replicate, self.generation)
 
     def set_target(self, target: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
         """Change the target. It takes the keys of `[target]`; a list of such for several outputs."""
@@ -117,7 +117,7 @@ class Snapshot:
                 raise TransnetError(f"The history already has a column {name!r}. Record it under another name.")
             if not isinstance(value, numbers.Real | np.bool_):
                 raise TransnetError(f"Only numbers can be recorded, and {name} is {value!r}.")
-        self._driver.keep(batch.latest[self._member].tolist(), values)
+        self._driver._herd.acts.record(batch.latest[self._member].tolist(), values)
 
     def stop(self) -> None:
         """End this replicate here, with the outcome `stopped`."""
@@ -129,13 +129,15 @@ class Snapshot:
             raise TransnetError(f"Replicate {self.replicate} has been stopped, so nothing more can happen to it.")
         if self.generation != self._driver.generation:
             raise TransnetError(f"Replicate {self.replicate} ended at generation {self.generation}.")
-        self._driver.act(batch, self._member, act)
+        if missing := [key for key, value in act.items() if value is None]:
+            raise TransnetError(f"{missing[0]} should be a table of keys and values, not None.")
+        self._driver._herd.act(batch, self._member, act)
 
     def _graph(self, edges: Edges) -> nx.DiGraph:
         return _read_only(to_graph(edges, self._batch.experiment.names))
 
     def _open(self) -> Batch:
-        self._driver.check_open()
+        self._driver._herd.check_open()
         return self._current()
 
     def _current(self) -> Batch:

@@ -168,7 +168,7 @@ class Timetable:
             worlds += itertools.starmap(World, itertools.product(change.targets or [0], change.environments or [0]))
         if not (any(world.target for world in worlds) and any(world.environment for world in worlds)):
             return list(dict.fromkeys(worlds))
-        for replicate in [-1, *(group[0] for group in self.groups(self._own))]:
+        for replicate, *_ in self.groups([-1, *self._own]):  # -1 stands for those that no change lists
             schedule = self.schedule(replicate)
             worlds += [schedule.world_at(change.first) for change in schedule.changes]
         targets, environments = ({world[side] for world in worlds} for side in range(2))
@@ -183,8 +183,9 @@ def in_brief(scenario: Scenario) -> Scenario:
     """The scenario with one change of each kind: all that an evaluator asks of them, however many there are."""
 
     def kind(change: ChangeSection) -> tuple[Any, ...]:
-        targets, environments = change.targets or [change.target or []], change.environments or [change.environment]
+        targets = change.targets or [change.target or []]
+        environments = change.environments or ([change.environment] if change.environment else [])
         has_formula = any(target.formula for sections in targets for target in sections)
-        return has_formula, frozenset((each.kind, bool(each.smoothness)) for each in environments if each)
+        return has_formula, frozenset((each.kind, bool(each.smoothness)) for each in environments)
 
     return scenario.model_copy(update={"changes": list({kind(each): each for each in scenario.changes}.values())})

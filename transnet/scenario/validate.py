@@ -79,7 +79,7 @@ def _suggest_key(path: list[str]) -> str:
     *parents, key = path
     if parents == ["changes", "population"] and key in SECTIONS["population"].model_fields:
         return f" It is fixed for a whole run. These can change: {', '.join(PopulationChange.model_fields)}."
-    sections = {**SECTIONS, "introduce": IntroduceSection}
+    sections: dict[str, type[Section]] = {**SECTIONS, "introduce": IntroduceSection}
     section = sections[parents[-1] if parents[-1] in sections else parents[-1][:-1]] if parents else Scenario
     valid = [*section.model_fields, *(() if parents else ("vary", "variants"))]
     homes = [f"in [{name}]" for name, other in SECTIONS.items() if key in other.model_fields]

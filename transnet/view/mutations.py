@@ -33,6 +33,8 @@ def cause(mutations: Iterable[str]) -> str:
     done = Counter(_CAUSES[kind] for kind in kinds if kind in _CAUSES)
     phrases = listed(words if count == 1 else f"{words} ({count:,} times)" for words, count in done.items())
     sentences = [f"{'A mutation' if done.total() == 1 else 'Mutations'} {phrases}."] if done else []
+    if "introduced" in kinds:
+        sentences.insert(0, "It came from outside.")
     if "recombination" in kinds:
         sentences.append("Recombination mixed the edges of two parents.")
     return " ".join(sentences)

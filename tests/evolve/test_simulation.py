@@ -1,0 +1,361 @@
+"""Stepping a run by hand, and acting on it."""
+
+import copy
+import pickle
+import threading
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+
+import transnet
+from transnet import TransnetError
+from transnet.evolve.lineage.batch import LineageBatch
+from transnet.runs import herd
+from transnet.scenario.source import overridden
+
+A, B = ({"weights": {name: 1.0, "TF5": -0.5}} for name in ("TF0", "TF1"))
+MODULES = {"modules": 2, "smoothness": 0.5}
+LINEAGES = {
+    "seed": 1,
+    "replicates": 3,
+    "generations": 60,
+    "stop_at_success": False,
+    "environment": {"factors": 8},
+    "target": A,
+    "network": {"max_depth": 2, "max_fan_in": 3, "max_weight": 2},
+    "mutation": {"offspring": 500},
+    "selection": {"tolerance": 1e-3, "samples": 200},
+}
+POPULATIONS = {
+    **LINEAGES,
+    "mutation": {},
+    "selection": {},
+    "population": {"size": 200, "mutation_rate": 0.2, "strength": 10.0},
+}
+KINDS = pytest.mark.parametrize("scenario", [LINEAGES, POPULATIONS], ids=["lineages", "populations"])
+RELAY = {"output": {"relay": 1.0, "TF5": -0.5}, "relay": {"TF1": 1.0}}
+
+
+def graph_of(start):
+    return nx.DiGraph((name, gene, {"weight": weight}) for gene in start for name, weight in start[gene].items())
+
+
+def edges(graph):
+    return set(graph.edges(data="weight"))
+
+
+def assert_same(one, other):
+    for table in ("history", "replicates", "changes"):
+        pd.testing.assert_frame_equal(getattr(one, table), getattr(other, table), check_exact=True)
+    for replicate in one.replicates.replicate:
+        assert edges(one.network(replicate)) == edges(other.network(replicate))
+
+
+def meddle(now):
+    """Every act, at other times for each replicate."""
+    step = now.generation - 3 * now.replicate
+    if step == 10:
+        now.set_target({"sparsity": 2})
+    if step == 20:
+        now.set_environment(MODULES)
+        now.set_target(B)
+    if now.generation == 30 and sum(count for _, count in now.organisms) > 1:
+        now.resize(int(now.rng.integers(5, 50)))
+        now.set_population({"mutation_rate": 0.5})
+    if step == 35:
+        now.introduce(graph_of(RELAY))
+
+
+@KINDS
+@pytest.mark.parametrize("changes", [[], [{"every": 7, "targets": [B]}]])
+def test_a_run_stepped_by_hand_equals_run(scenario, changes):
+    scenario = {**scenario, "changes": changes, "stop_at_success": not changes}
+    sim, seen = transnet.Simulation(scenario), []
+    for generation in range(61):
+        sim.run(until=generation)
+        seen += [(now.replicate, now.generation, now.loss) for now in sim.snapshots()]
+    whole = transnet.run(scenario)
+    assert_same(sim.result(), whole)
+    assert sorted(seen) == list(whole.history[["replicate", "generation", "loss"]].itertuples(index=False, name=None))
+
+
+@pytest.mark.parametrize("model", ["wright-fisher", "moran", "tournament"])
+def test_acts_equal_the_same_changes_in_a_scenario(model):
+    scenario = {**POPULATIONS, "population": {"size": 50, "mutation_rate": 0.2, "model": model}}
+    sim = transnet.Simulation(scenario)
+    sim.run(until=20)
+    for now in sim.snapshots():
+        now.resize(5)
+        now.set_target(B)
+    sim.run(until=30)
+    for now in sim.snapshots():
+        now.set_population({"size": 300, "mutation_rate": 0.05})
+        now.introduce(graph_of(RELAY), count=100)
+    sim.run()
+    assert {sum(count for _, count in now.organisms) for now in sim.snapshots()} <= set(range(290, 301))
+    changes = [
+        {"at": 21, "population": {"size": 5}, "target": B},
+        {"at": 31, "population": {"size": 300, "mutation_rate": 0.05}, "introduce": {"organism": RELAY, "count": 100}},
+    ]
+    result = sim.result()
+    assert_same(result, transnet.run({**scenario, "changes": changes}))
+    assert result.history.query("21 <= generation <= 30").clones.max() <= 5
+    assert result.changes["at"].tolist() == [21] * 3
+
+
+@KINDS
+def test_a_run_with_acts_is_scored_saved_and_repeated_rightly(scenario, tmp_path, monkeypatch):
+    monkeypatch.setattr(transnet.Result, "publish", lambda *_: None)
+    seen = {}
+
+    def look(now):
+        seen[now.replicate, now.generation] = edges(now.network)
+
+    ran = transnet.run(scenario, 2, tmp_path, observers=[look, meddle])
+    result = transnet.load(tmp_path)
+    assert_same(result, ran)
+    assert_same(transnet.run(tmp_path / "scenario.toml"), ran)
+    assert result.changes["at"].tolist() == [11, 21, 14, 24, 17, 27]
+    for replicate in range(3):
+        history = result.history_of([replicate])
+        losses = history.get("commonest_loss", history.loss)
+        for generation, graph in enumerate(result.networks(replicate, range(61))):
+            assert edges(graph) == seen[replicate, generation]
+            target, step = result.target(replicate, generation)["output"], generation - 3 * replicate
+            assert (target == A["weights"], target == B["weights"]) == (step <= 10, step > 20)
+            world = {"target.weights": target}
+            if step > 20:
+                world["environment"] = {"kind": "modules", "factors": 8, **MODULES}
+            assert reference.World(overridden(result.scenario, world)).loss(graph) == pytest.approx(losses[generation])
+        knockout = result.knockouts(replicate).iloc[0]
+        assert knockout.loss - knockout.effect == pytest.approx(losses[60], abs=1e-9)
+
+
+@KINDS
+def test_an_act_leaves_the_other_replicates_and_the_past_alone(scenario):
+    plain = transnet.run(scenario).history
+    acted = transnet.run(scenario, observers=lambda now: now.replicate == 1 and meddle(now)).history
+    is_touched = (plain.replicate == 1) & (plain.generation > 13)
+    assert plain[~is_touched].equals(acted[~is_touched])
+    assert plain.loss[is_touched].iloc[0] != acted.loss[is_touched].iloc[0]
+
+
+@KINDS
+@pytest.mark.parametrize("is_scheduled", [False, True])
+def test_an_interrupted_run_with_acts_resumes_exactly(scenario, is_scheduled, tmp_path, monkeypatch):
+    monkeypatch.setattr(transnet.Result, "publish", lambda *_: None)
+    whole = transnet.run(scenario, observers=[meddle])
+    scenario, observers = (whole.scenario, []) if is_scheduled else (scenario, [meddle])
+    save, saves = herd.Herd._save, []
+
+    def commit_whole(self, save_all=herd.Herd.save):
+        save_all(self)
+        self.store.commit()
+
+    monkeypatch.setattr(herd, "_SAVE_SECONDS", -1)
+    monkeypatch.setattr("transnet.evolve.clock._PAUSE_SECONDS", -1)
+    monkeypatch.setattr(herd.Herd, "save", commit_whole)
+
+    def stop_between(self, batch):
+        saves.append(batch)
+        if len(saves) % 23 == 0:
+            raise KeyboardInterrupt
+        save(self, batch)
+
+    monkeypatch.setattr(herd.Herd, "_save", stop_between)
+    with pytest.raises(KeyboardInterrupt):
+        transnet.run(scenario, out=tmp_path, observers=observers)
+    for _ in range(100):
+        try:
+            result = transnet.resume(tmp_path, observers=observers)
+            break
+        except KeyboardInterrupt:
+            pass
+    assert len(saves) > 100
+    assert_same(result, whole)
+
+
+def test_a_result_so_far_stays_as_it_was_and_can_be_resumed(tmp_path):
+    sim = transnet.Simulation(POPULATIONS, observers=[meddle])
+    sim.run(until=30)
+    early = sim.result()
+    sim.run()
+    assert early.replicates.generations.tolist() == [30] * 3
+    assert set(early.replicates.outcome) <= {"unfinished", "success"}
+    early.save(tmp_path)
+    assert_same(transnet.resume(tmp_path, observers=[meddle]), sim.result())
+    assert "interventions in all" in (tmp_path / "report.html").read_text()
+    with pytest.raises(TransnetError, match="closed"):
+        sim.snapshots()[0].resize(3)
+
+
+def test_a_closed_simulation_frees_its_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(transnet.Result, "publish", lambda *_: None)
+    with transnet.Simulation(LINEAGES, out=tmp_path) as sim:
+        sim.run(until=10)
+        sim.snapshots()[1].set_target(B)
+        with pytest.raises(TransnetError, match="is writing"):
+            transnet.resume(tmp_path)
+    assert transnet.load(tmp_path).unfinished
+    changes = [{"at": 11, "target": B, "replicates": [1]}]
+    assert_same(transnet.resume(tmp_path), transnet.run({**LINEAGES, "changes": changes}))
+
+
+DEEP = {"output": {"a": 1.0}, "a": {"b": 1.0}, "b": {"TF0": 1.0}}
+BAD_ACTS = [
+    (lambda now: now.set_target({"weights": {"TF9": 1}}), "'TF9', which is not one of the 8 factors"),
+    (lambda now: now.set_target({"wieghts": {"TF1": 1}}), "Did you mean 'weights'"),
+    (lambda now: now.set_target({"formula": "TF0 and TF1"}), "Begin with a formula"),
+    (lambda now: now.set_target([A, B]), "one target for each"),
+    (lambda now: now.set_target(None), "not None"),
+    (lambda now: now.set_target({}), "exactly one of"),
+    (lambda now: now.set_environment({"factors": 3}), "keeps the factors"),
+    (lambda now: now.set_environment({"modules": 30}), "only 8 factors"),
+    (lambda now: now.resize(0), "population.size should be greater than or equal to 1"),
+    (lambda now: now.resize(2.5), "whole number"),
+    (lambda now: now.resize(10**12), "GB"),
+    (lambda now: now.set_population({"model": "moran"}), "fixed for a whole run"),
+    (lambda now: now.introduce(graph_of(DEEP)), "depth of 3"),
+    (lambda now: now.introduce({"TF0": 5.0}), "max_weight"),
+    (lambda now: now.introduce({"lacI": 1.0}), "'lacI', which is not one"),
+    (lambda now: now.introduce(nx.DiGraph([("TF0", "output")])), "weight None"),
+    (lambda now: now.introduce(nx.Graph()), "not a networkx.DiGraph"),
+    (lambda now: now.introduce({"TF0": 1.0}, 201), "population of 200"),
+    (lambda now: now.introduce({"TF0": 1.0}, 0), "introduce.count"),
+    (lambda now: now.record(mine=1, loss=1), "already has a column"),
+    (lambda now: now.record(mine="high"), "Only numbers"),
+    (lambda now: now.network.add_edge("TF0", "output"), "introduce"),
+    (lambda now: now.organisms[0][0].remove_node("output"), "introduce"),
+    (lambda now: next(iter(now.network.edges.values())).update(weight=0), "introduce"),
+    (lambda now: setattr(now, "network", nx.DiGraph()), "introduce"),
+]
+
+
+def test_a_bad_act_raises_at_once_and_changes_nothing():
+    sim = transnet.Simulation(POPULATIONS)
+    sim.run(until=20)
+    for act, message in BAD_ACTS:
+        with pytest.raises(TransnetError, match=message):
+            act(sim.snapshots()[1])
+    for until in (19, "30", np.nan, True):
+        with pytest.raises(TransnetError, match="from 20"):
+            sim.run(until)
+    sim.run()
+    assert_same(sim.result(), transnet.run(POPULATIONS))
+    (now, *_) = transnet.Simulation(LINEAGES).snapshots()
+    for act in (lambda: now.resize(5), lambda: now.introduce({"TF0": 1.0}, 2)):
+        with pytest.raises(TransnetError, match="A lineage is one organism"):
+            act()
+
+
+def test_an_edited_copy_of_a_network_is_introduced_with_its_genes_names():
+    still = {"mutation_rate": 0.0, "size": 20}
+    sim = transnet.Simulation({**overridden(POPULATIONS, {"network.start": RELAY}), "population": still})
+    now = sim.snapshots()[0]
+    assert edges(pickle.loads(pickle.dumps(now.network))) == edges(copy.deepcopy(now.network)) == edges(graph_of(RELAY))
+    graph = now.network.copy()
+    graph.edges["TF1", "relay"]["weight"] = 0.25
+    graph.add_weighted_edges_from([("TF2", "h7", 1.0), ("TF3", "mine", 1.0), ("h7", "output", 1.0)])
+    graph.remove_node("TF5")
+    graph.add_edge("mine", "output", weight=0.5)
+    now.introduce(graph, 20)
+    sim.run(until=1)
+    ((found, count),) = sim.snapshots()[0].organisms
+    assert (edges(found), count) == (edges(nx.relabel_nodes(graph, {"mine": "h8"})), 20)
+    assert sim.result().descent().mutation.tolist() == ["founder", "introduced"]
+
+
+def test_formulas_and_tables_can_be_changed():
+    gates = {**LINEAGES, "environment": {"kind": "binary", "factors": ["a", "b"]}, "target": {"formula": "a or b"}}
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(30, 4)), columns=list("abcy"))
+    table = {**LINEAGES, "environment": {"table": frame}, "target": {"column": "y"}, "folds": 0}
+    for scenario, act in (
+        (gates, lambda now: now.set_target({"formula": "a and b"})),
+        (table, lambda now: now.set_environment({"smoothness": 0.5})),
+    ):
+        sim = transnet.Simulation({**scenario, "selection": {"tolerance": 1e-3}})
+        sim.run(until=20)
+        sim.result()
+        act(sim.snapshots()[0])
+        sim.run()
+        result = sim.result()
+        assert_same(result, transnet.run(result.scenario))
+        knockout = result.knockouts(0).iloc[0]
+        assert knockout.loss - knockout.effect == pytest.approx(result.replicates.loss[0], abs=1e-5)
+    with pytest.raises(TransnetError, match="folds = 0"):
+        transnet.run({**table, "folds": 2}, observers=lambda now: now.set_environment({"smoothness": 0.5}))
+
+
+def test_a_replicate_that_is_acted_on_at_its_success_goes_on():
+    def raise_the_bar(now):
+        if now.loss <= 0.0125 and now.replicate not in solved:
+            solved[now.replicate] = now.generation
+            now.set_target(B)
+
+    solved = {}
+    result = transnet.run({**LINEAGES, "stop_at_success": True, "generations": 2000}, observers=raise_the_bar)
+    assert result.changes["at"].tolist() == [solved[replicate] + 1 for replicate in range(3)]
+    assert (result.changes["at"] + result.changes.recovery_time - 1).tolist() == result.replicates.generations.tolist()
+    assert_same(transnet.run(result.scenario), result)
+
+
+def test_recorded_numbers_join_the_history_however_it_is_thinned():
+    def note(now):
+        now.record(twice=2 * now.loss, **({"draw": now.rng.random()} if now.replicate else {}))
+
+    first, second = (
+        transnet.run({**LINEAGES, "record_every": 50}, workers, observers=transnet.Observer(note, at=[7, 50])).history
+        for workers in (1, 2)
+    )
+    assert first.equals(second)
+    noted = first.dropna(subset="twice")
+    assert noted.generation.tolist() == [7, 50] * 3
+    assert (noted.twice == 2 * noted.loss).all()
+    assert noted.draw.nunique() == noted.draw.count() == 4
+
+
+def test_users_processes_share_the_clock():
+    sim, log = transnet.Simulation(POPULATIONS), []
+    alarm = sim.env.event()
+
+    def weather(env):
+        yield env.timeout(12.7)
+        alarm.succeed()
+        with pytest.raises(TransnetError, match="cannot run its own"):
+            sim.run()
+
+    def keeper(env):
+        yield alarm
+        while True:
+            log.append({now.generation for now in sim.snapshots()})
+            sim.snapshots()[0].resize(4)
+            yield env.timeout(20)
+
+    sim.env.process(weather(sim.env))
+    sim.env.process(keeper(sim.env))
+    sim.env.run(until=40)
+    assert (sim.generation, sim.is_over) == (40, False)
+    sim.env.run()
+    assert log == [{12}, {32}, {52}]
+    assert [change["at"] for change in sim.result().scenario["changes"]] == [13, 33, 53]
+    assert not sim.result().unfinished
+
+
+def test_a_watched_run_evolves_on_every_worker_and_is_watched_from_one_thread(monkeypatch):
+    both, live, watching = threading.Barrier(2, timeout=20), LineageBatch.live, set()
+
+    def meet_then_live(self, bench, until, quota):
+        if until == 5 and self not in watching:
+            watching.add(self)
+            both.wait()
+        return live(self, bench, until, quota)
+
+    monkeypatch.setattr(herd, "_WORTH_THREADS", -1)
+    monkeypatch.setattr(LineageBatch, "live", meet_then_live)
+    seen = []
+    transnet.run(LINEAGES, 2, observers=lambda now: seen.append((now.replicate, threading.current_thread())))
+    assert seen == [(replicate, threading.current_thread()) for replicate in range(3)] * 61
+    assert len(watching) == 2
