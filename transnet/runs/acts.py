@@ -1,12 +1,17 @@
 """Acts on a running simulation. Each becomes one of its scenario's changes, for the replicates that it was made on."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from transnet.errors import TransnetError
 from transnet.evolve.kinds import batch_kind
 from transnet.model.experiment import Experiment
 from transnet.model.target import build_target
+from transnet.results.inputs import write_inputs
 from transnet.results.record import describe, keep_table, keep_target, settings_of
 from transnet.results.store import Store
 from transnet.runs.prepare import build_environment, check_introduction, own_frames, settle_newcomers

@@ -1,7 +1,6 @@
 """An experiment from its start to its scores, in a store."""
 
 import functools
-import math
 from collections.abc import Sequence
 
 import numpy as np

@@ -10,8 +10,8 @@ from transnet.analysis.population import contenders
 from transnet.analysis.run_data import RunData
 from transnet.heldout.tables import CAUTION
 from transnet.view.change_answer import change_sentences, generations, goal_of, rewiring_sentences
-from transnet.view.strengths import signs
 from transnet.view.interventions import intervention_sentences
+from transnet.view.strengths import signs
 from transnet.wording import counted, listed, rounded, some_replicates
 
 _LEAST_POPULATION = 1000
