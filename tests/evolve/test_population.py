@@ -61,7 +61,7 @@ def test_a_replicate_depends_only_on_the_seed_and_its_number(model, samples, tmp
     assert_same(unbroken, resumed)
     pd.testing.assert_frame_equal(unbroken.replicates, resumed.replicates, check_exact=True)
 
-    monkeypatch.setattr(batch, "_starting_room", lambda _: (1, 1))
+    monkeypatch.setattr(batch, "_starting_room", lambda *_: (1, 1))
     monkeypatch.setattr(batch, "_LOG_ROWS", 1)
     monkeypatch.setattr(journal, "_BUFFER_ROWS", 1)
     assert_same(unbroken, run(changes))

@@ -145,7 +145,7 @@ def evaluate(network: nx.DiGraph, scenario: Source, *, replicate: int = 0, gener
     if is_comparison(settings):
         raise TransnetError("A comparison has a loss for each cell. Give evaluate one cell's scenario.")
     experiment = prepare({"seed": 0} | settings | {"folds": 0})
-    world, names = experiment.schedule.world_at(generation), experiment.names
+    world, names = experiment.timetable.schedule(replicate).world_at(generation), experiment.names
     if experiment.targets[world.target].is_random and settings.get("seed") is None:
         raise TransnetError("This scenario draws its target at random. Give it a seed, or use a result's `scenario`.")
     graph, response = nx.relabel_nodes(network, str), Genes.of(experiment.scenario).response
