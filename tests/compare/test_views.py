@@ -3,10 +3,14 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import combinations
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from rich.console import Console
 
 import transnet
@@ -40,6 +44,38 @@ def test_two_keys_give_a_grid_and_a_heat_map_that_say_why_a_cell_has_no_time():
     rows = [" ".join(line.split()) for line in printed(comparison).splitlines()]
     assert "2 cannot be represented cannot be represented" in rows
     assert f"3 did not evolve {comparison.summary.generations[3]:g}" in rows
+
+
+def test_three_keys_give_small_multiples_with_intervals_and_no_colliding_text():
+    vary = {"network.max_fan_in": [2, 3], "environment.factors": [10, 40, 160], "selection.samples": [100, "exact"]}
+    comparison = transnet.compare(BASE, vary)
+    figure, summary = comparison.plot(["generations", "loss"]), comparison.summary
+    figure.savefig(io.BytesIO(), format="png", dpi=figure.dpi)
+    assert [ax.get_title() for ax in figure.axes] == ["conditions sampled = 100", "conditions sampled = exact"] * 2
+    assert figure.axes[2].get_ylim() == figure.axes[3].get_ylim() and figure.axes[2].get_xlabel() == "factors"
+    for ax, samples in zip(figure.axes[2:], [100, "exact"], strict=True):
+        cells = summary[summary["selection.samples"] == samples]
+        bars = [bar[:, 1] for lines in ax.findobj(LineCollection) for bar in lines.get_segments()]
+        assert np.array(bars) == pytest.approx(cells[["loss_low", "loss_high"]].to_numpy())
+    words = [*figure.texts, *figure.legends]
+    for ax in figure.axes:
+        marks = [line for line in ax.lines if line.get_gid()]
+        words += [ax.title, ax.xaxis.label, ax.yaxis.label, *ax.get_xticklabels(), *marks]
+    extents = [word.get_window_extent() for word in words if word.get_window_extent().width]
+    assert not any(a.overlaps(b) for a, b in combinations(extents, 2))
+
+
+def test_a_comparison_is_plotted_in_the_users_axes():
+    comparison = transnet.compare(BASE, {"network.max_fan_in": [2, 3, 4], "environment.factors": [10, 20]})
+    figure = Figure()
+    curves, grid = figure.subplots(1, 2)
+    assert comparison.plot("loss", ax=curves) is comparison.plot("loss", kind="heatmap", ax=grid) is figure
+    losses = comparison.summary.loss.to_numpy().reshape(3, 2)
+    assert np.array([line.get_ydata() for line in curves.lines]) == pytest.approx(losses.T)
+    assert grid.collections[0].get_array().data == pytest.approx(losses)
+    assert (curves.get_xlabel(), grid.get_ylabel(), len(figure.axes)) == ("fan-in limit", "fan-in limit", 2)
+    with pytest.raises(TransnetError, match="one measure"):
+        comparison.plot(["loss", "edges"], ax=curves)
 
 
 def test_names_stay_text():

@@ -7,7 +7,8 @@ import reference
 from matplotlib.path import Path
 
 import transnet
-from transnet.analysis.population import census, genealogy, largest_families
+from transnet.analysis.ancestry import Ancestry
+from transnet.analysis.population import census, genealogy
 from transnet.evolve import journal
 from transnet.evolve.population import batch
 from transnet.scenario.source import overridden
@@ -112,14 +113,17 @@ def test_a_census_counts_everyone_and_thins_out():
 
 def test_muller_bands_show_each_clone_at_its_share():
     result = run({"replicates": 1, "generations": 60})
-    _, shares = largest_families(result.record, 0, 150)
+    counts = census(result.record, 0).query("generation == 30").set_index("clone")["count"]
+    every = Ancestry(result.record, 0).largest_families(10**6)
+    assert every.shares[:, 30] == pytest.approx((counts / counts.sum()).reindex(every.clones, fill_value=0).to_numpy())
+    shares = Ancestry(result.record, 0).largest_families(150).shares[:, 30]
     outlines = plot_muller(result).axes[0].collections[0].get_paths()
     points = np.column_stack([np.full(2000, 30), np.linspace(0, 1, 2002)[1:-1]])
     on_top = np.zeros(len(points), int)
     for band, outline in enumerate(outlines):
         on_top[Path(outline.vertices).contains_points(points)] = band
-    assert np.bincount(on_top, minlength=len(outlines)) / 2000 == pytest.approx(shares.loc[30].to_numpy(), abs=0.005)
-    assert largest_families(result.record, 0, 4)[1].sum(axis=1).to_numpy() == pytest.approx(1)
+    assert np.bincount(on_top, minlength=len(outlines)) / 2000 == pytest.approx(shares, abs=0.005)
+    assert Ancestry(result.record, 0).largest_families(4).shares.sum(axis=0) == pytest.approx(1)
     assert plot_muller(run({"generations": 0})).axes
 
 

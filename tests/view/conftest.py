@@ -64,7 +64,7 @@ def waists(tmp_path_factory):
     def founder(live, size):
         wiring = zip([factors, *layers], [*layers, ["output"]], strict=True)
         start = {
-            gene: {regulator: size if {gene, regulator} <= {*live, *factors, "output"} else 1e-4 for regulator in above}
+            gene: {regulator: size if {gene, regulator} <= {*live, *factors, "output"} else 0.01 for regulator in above}
             for above, genes in wiring
             for gene in genes
         }

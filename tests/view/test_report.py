@@ -1,5 +1,7 @@
+import contextlib
 import json
 import re
+import sys
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 
 import transnet
 from transnet.analysis.run_data import RunData
+from transnet.cli import main
 from transnet.comparisons.view import report as comparison_report
 from transnet.scenario.source import overridden, read_settings
 from transnet.view.answer import answer
@@ -87,6 +90,32 @@ def test_a_large_comparison_shows_the_networks_of_some_cells(compared, tmp_path,
     compared[0].publish(tmp_path)
     assert len({film["label"].partition(";")[0] for film in films_of(tmp_path)}) == 2
     assert "Networks are shown for 2 of 4 cells" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda scenario, out: transnet.run(scenario, out=out),
+        lambda scenario, out: transnet.compare(scenario, {"network.max_fan_in": [2]}, out=out),
+        lambda scenario, out: transnet.search(scenario, 100, ["ga", "pso"], encodings="bids", out=out),
+    ],
+    ids=["run", "compare", "search"],
+)
+def test_the_command_that_is_shown_repeats_the_run(make, tmp_path, monkeypatch):
+    make(SMALL | {"seed": None, "replicates": 2}, tmp_path)
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert ("genetic algorithm" in html) == ("transnet search" in html) and "Ant colony" not in html
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", re.search('<pre class="command">(.*?)</pre>', html)[1].split())
+    with contextlib.suppress(SystemExit):
+        main()
+    (again,) = tmp_path.glob("*/replicates.csv")
+    assert again.read_text() == (tmp_path / "replicates.csv").read_text()
+
+
+def test_no_command_is_offered_for_code_that_only_a_program_has():
+    for settings in ({"plugins": {"loss": "mine"}}, {"variants": {"a": {"plugins.loss": "mine"}}}):
+        assert "transnet run" not in report.scenario_section(settings, {})
 
 
 def test_a_loaded_result_gives_the_same_report(lac, tmp_path):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from transnet.analysis.changes import recovery_waits
 from transnet.analysis.motifs import MOTIFS
-from transnet.analysis.structure import modularity, scaled_modularity
+from transnet.analysis.structure import live_genes, modularity, scaled_modularity
 from transnet.compiled.struct import Floats
 from transnet.heldout.tables import held_out_estimate, replicate_scores
 from transnet.model.network import layers_of, to_graph
@@ -20,8 +20,6 @@ from transnet.results.estimates import Estimate
 from transnet.results.record import Record
 from transnet.scenario.measures import own_measures
 from transnet.scenario.schema import Scenario
-
-_LIVE_SHARE = 1e-3
 
 
 class Run(Protocol):
@@ -125,13 +123,9 @@ def _narrowest_layer(run: Run) -> list[float]:
     """A gene's layer is its depth. It is live with over 0.1% of its layer's knockout effect."""
     widths = []
     for replicate, organism in enumerate(run.record.final_organisms()):
-        graph = to_graph(organism, run.record.names)
-        intermediates = _genes(graph, "intermediate")
         knockouts = run.knockouts(replicate, edges=False)
-        effect = dict(zip(knockouts.regulator, knockouts.effect.abs(), strict=True))
-        by_depth = layers_of(graph, bool(run.record.scenario.network.feedback))
-        layers = ([effect[gene] for gene in layer if gene in intermediates] for layer in by_depth)
-        live = [np.count_nonzero(np.array(layer) > _LIVE_SHARE * sum(layer)) for layer in layers if layer]
+        effects = dict(zip(knockouts.regulator, knockouts.effect, strict=True))
+        live = [sum(layer.values()) for layer in live_genes(to_graph(organism, run.record.names), effects)]
         widths.append(float(min(live, default=math.nan)))
     return widths
 

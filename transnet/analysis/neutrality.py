@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
-from transnet.compiled.struct import Ints
+from transnet.analysis.structure import live_genes
+from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.model.genotype import BASAL, Edges
 from transnet.model.network import to_graph
@@ -46,15 +47,17 @@ class Neutrality:
 
         Nothing is neutral where that loss cannot be worked out.
         """
-        record = self._record
+        return (self._effects(cuts, without) < self._least).tolist()
+
+    def _effects(self, cuts: Sequence[Ints], without: Ints = _NO_EDGES) -> Floats:
         if not cuts:
-            return []
+            return np.empty(0)
         trials = (self._rows[np.concatenate([without, cut])] for cut in [_NO_EDGES, *cuts])
         try:
-            losses = record.knockout_losses(self._organism, trials, self._replicate, self._world)
+            losses = self._record.knockout_losses(self._organism, trials, self._replicate, self._world)
         except TransnetError:  # a result keeps neither plug-ins, nor the columns that only earlier networks read
-            return [False] * len(cuts)
-        return (np.abs(losses[1:] - losses[0]) < self._least).tolist()
+            return np.full(len(cuts), math.nan)
+        return np.abs(losses[1:] - losses[0])
 
     def links(self) -> dict[tuple[int, int], bool]:
         """For each output and each factor with a path to it, whether the factor is neutral for that output."""
@@ -71,7 +74,10 @@ class Neutrality:
         return found
 
     def graph(self) -> nx.DiGraph:
-        """The organism with `neutral` on its nodes and edges. A factor is neutral if it is so for every output."""
+        """The organism with `neutral` on its nodes and edges. A factor is neutral if it is so for every output.
+
+        An intermediate is `minor` if it is not among the `live_genes` of its layer.
+        """
         names = self._record.names
         graph = to_graph(self._organism, names)
         gene, regulator = self._organism[self._rows, :2].astype(np.int64).T
@@ -84,8 +90,13 @@ class Neutrality:
         mattering = {names.regulator(factor) for (_, factor), is_neutral in self.links().items() if not is_neutral}
         for node, attributes in graph.nodes(data=True):
             attributes["neutral"] = attributes["role"] == "factor" and node not in mattering
-        for attributes, is_neutral in zip(parts, self.are_neutral(cuts), strict=True):
+        effects = self._effects(cuts)
+        for attributes, is_neutral in zip(parts, (effects < self._least).tolist(), strict=True):
             attributes["neutral"] = is_neutral
+        if len(intermediates) > 1 and (effects > 0).any():
+            of_genes = dict(zip(map(names.regulator, intermediates), effects[len(edges) :].tolist(), strict=True))
+            for layer in live_genes(graph, of_genes):
+                nx.set_node_attributes(graph, {node: True for node, is_live in layer.items() if not is_live}, "minor")
         return graph
 
 

@@ -10,10 +10,14 @@ from transnet.model.network import to_graph
 from transnet.results.record import Record
 
 
-def _log(record: Record, name: str, columns: tuple[str, ...], replicate: int) -> pd.DataFrame:
+def require_population(record: Record, replicate: int) -> None:
     if not record.scenario.population:
         raise TransnetError("Only a population has clones. A lineage's line of descent is its `history`.")
     record.last_generation(replicate)
+
+
+def _log(record: Record, name: str, columns: tuple[str, ...], replicate: int) -> pd.DataFrame:
+    require_population(record, replicate)
     table = pd.DataFrame(record.store.rows(name, len(columns), [replicate]), columns=columns)
     return table.drop(columns="replicate").astype({column: np.int64 for column in columns[1:] if column != "loss"})
 
@@ -43,23 +47,6 @@ def descent(record: Record, replicate: int, networks: bool = False) -> pd.DataFr
         organisms = record.clone_organisms(replicate, table.clone.tolist())
         table["network"] = pd.Series([to_graph(organism, record.names) for organism in organisms], dtype=object)
     return table
-
-
-def largest_families(record: Record, replicate: int, most: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The genealogy of at most `most` clones, and their shares of the population: generations x clones.
-
-    The clones that reached the largest shares are kept. Each of the others is folded into its nearest kept ancestor.
-    """
-    clones, counts = genealogy(record, replicate), census(record, replicate)
-    counts["share"] = counts["count"] / counts.groupby("generation")["count"].transform("sum")
-    peaks = counts.groupby("clone").share.max()
-    kept = {0, *peaks.drop(0, errors="ignore").nlargest(most - 1).index}
-    family = {NONE: NONE}
-    for clone, parent in zip(clones.clone, clones.parent, strict=True):
-        family[clone] = clone if clone in kept else family[parent]
-    shares = counts.groupby(["generation", counts.clone.map(family)]).share.sum().unstack(fill_value=0.0)
-    clones = clones[clones.clone.isin(kept)]
-    return clones.assign(parent=clones.parent.map(family)), shares.reindex(columns=clones.clone, fill_value=0.0)
 
 
 def contenders(record: Record, replicate: int) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Measures of a network's shape as a whole."""
 
 import math
+from collections.abc import Hashable, Mapping
 
 import networkx as nx
 import numpy as np
@@ -84,3 +85,17 @@ def _pairs(graph: nx.DiGraph) -> list[tuple[int, ...]]:
     """The linked pairs of genes, numbered and sorted, so that nothing depends on the order in which they arose."""
     number = {node: index for index, node in enumerate(sorted(graph, key=repr))}
     return sorted({tuple(sorted((number[u], number[v]))) for u, v in graph.edges() if u != v})
+
+
+def live_genes(graph: nx.DiGraph, effects: Mapping[Hashable, float]) -> list[dict[Hashable, bool]]:
+    """Return, for each layer of intermediates, whether each gene has over 0.1% of its layer's knockout `effects`.
+
+    A gene's layer is its longest path from a factor. A network with a cycle has no layers.
+    """
+    if not nx.is_directed_acyclic_graph(graph):
+        return []
+    layers = (
+        {gene: abs(effects[gene]) for gene in layer if graph.nodes[gene]["role"] == "intermediate"}
+        for layer in nx.topological_generations(graph)
+    )
+    return [{gene: size > 1e-3 * sum(layer.values()) for gene, size in layer.items()} for layer in layers if layer]

@@ -23,7 +23,7 @@ from transnet.wording import clipped, rounded
 MOST_NETWORKS = 16
 _PAGE_INCHES = 18.0
 _MARGINS = (70, 40)  # points, around the centres of the outermost genes
-_KEY = "Arrows activate, bars repress, and width is strength, on each panel's own scale. What is faint is neutral."
+_KEY = "Arrows activate, bars repress, and width is strength, on each panel's own scale. What is faint hardly matters."
 _MARKS = "Green regulators are true, yellow ones spurious, and dotted ones missed."
 
 

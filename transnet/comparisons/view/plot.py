@@ -9,6 +9,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
 
 from transnet.comparisons.answer import BEYOND_REACH
 from transnet.comparisons.data import ComparisonData
@@ -56,15 +57,16 @@ def _series(ax: Axes, places: Floats, estimates: Floats, is_curve: bool, **look:
     else:
         ax.plot(value, places, markersize=5, linestyle="none", **look)
     is_bounded = np.isfinite(value + low + high)
-    lines = ax.vlines if is_curve else ax.hlines
-    lines(places[is_bounded], low[is_bounded], high[is_bounded], colors=look["color"], linewidth=1.2, alpha=0.7)
+    lines: Any = ax.vlines if is_curve else ax.hlines
+    bars = {"colors": look["color"], "transform": look["transform"], "linewidth": 1.2, "alpha": 0.7}
+    lines(places[is_bounded], low[is_bounded], high[is_bounded], **bars)
 
 
-def _open_intervals(ax: Axes, places: Floats, estimates: Floats, is_curve: bool, colour: str) -> None:
+def _open_intervals(ax: Axes, places: Floats, estimates: Floats, is_curve: bool, **look: Any) -> None:
     value, low, high = estimates.T
     is_open = np.isfinite(value) & np.isinf(high)
     lines, end = (ax.vlines, ax.get_ylim()[1]) if is_curve else (ax.hlines, ax.get_xlim()[1])
-    lines(places[is_open], low[is_open], end, colors=colour, linewidth=1.2, alpha=0.7, linestyles=":")
+    lines(places[is_open], low[is_open], end, linewidth=1.2, alpha=0.7, linestyles=":", **look)
 
 
 def _panel(ax: Axes, data: ComparisonData, key: str, series: Ints, names: list[str], measure: str) -> None:
@@ -79,10 +81,14 @@ def _panel(ax: Axes, data: ComparisonData, key: str, series: Ints, names: list[s
     set_scale, set_limits = (ax.set_yscale, ax.set_ylim) if is_curve else (ax.set_xscale, ax.set_xlim)
     shifts = np.zeros(len(series)) if is_curve else 0.6 * ((np.arange(len(series)) + 0.5) / len(series) - 0.5)
     colours = [style.PALETTE[row % len(style.PALETTE)] for row in range(len(series))]
+    # Curves stand a few points apart, or one's intervals would hide another's.
+    inches = 3 / 72 if is_curve and len(series) <= _MOST_SERIES else 0.0
+    offsets = inches * (np.arange(len(series)) - (len(series) - 1) / 2)
+    aside = [ax.transData + ScaledTranslation(offset, 0, ax.figure.dpi_scale_trans) for offset in offsets]
     floors = data.summary["floor"].to_numpy() if measure == "loss" else np.zeros(len(words))
     for row, numbers in enumerate(series):
         look = {"color": colours[row], "marker": _MARKERS[row % len(_MARKERS)], "label": names[row] or " "}
-        _series(ax, places + shifts[row], estimates[numbers], is_curve, **look)
+        _series(ax, places + shifts[row], estimates[numbers], is_curve, transform=aside[row], **look)
         if (is_above := floors[numbers] > 0).any():
             points = (places[is_above] + shifts[row], floors[numbers][is_above])
             marker = "_" if is_curve else "|"
@@ -112,7 +118,9 @@ def _panel(ax: Axes, data: ComparisonData, key: str, series: Ints, names: list[s
         ax.autoscale_view()
     ax.set_autoscale_on(False)
     for row, numbers in enumerate(series):
-        _open_intervals(ax, places + shifts[row], estimates[numbers], is_curve, colours[row])
+        _open_intervals(
+            ax, places + shifts[row], estimates[numbers], is_curve, colors=colours[row], transform=aside[row]
+        )
         _mark_missing(ax, places + shifts[row], [words[number] for number in numbers], is_curve, row, colours[row])
     across.set_label_text("" if key == VARIANT else style.plain(clipped(key_words(key), 40)))
     along.set_label_text(textwrap.fill(title_of_measure(measure), 34))

@@ -49,6 +49,7 @@ GENES = {
     "spurious regulator": GeneLook("factor", "#FDEBC4", "#9A6A00", DASHES["spurious"]),
     "missed regulator": GeneLook("factor", style.PAPER, style.MISSED, DASHES["missed"], "#666666"),
     "neutral gene": GeneLook("factor", "#FAFAFA", "#CCCCCC", text="#767676"),
+    "minor gene": GeneLook("intermediate", "#F6F6F6", "#AAAAAA", text="#767676"),
 }
 EDGES = {
     "activates": EdgeLook("+", style.ACTIVATION),
@@ -76,6 +77,8 @@ def gene_kind(graph: nx.DiGraph, node: Any) -> str:
         return marked
     if attributes.get("neutral") and attributes.get("role") != "output":
         return "neutral gene"
+    if attributes.get("minor"):
+        return "minor gene"
     if attributes.get("role") in ("factor", "intermediate", "output"):
         return attributes["role"]
     return "regulator" if graph.out_degree(node) else "target gene"
@@ -105,9 +108,10 @@ def key_names(graph: nx.DiGraph) -> set[str]:
 
 def widest_weight(graph: nx.DiGraph) -> float:
     """Return the weight that gets the widest line: the largest in size of the edges that matter, if any do."""
-    edges = [data for _, _, data in graph.edges(data=True) if "weight" in data]
-    live = [data for data in edges if not data.get("neutral")]
-    return float(max((abs(data["weight"]) for data in live or edges), default=0))
+    minor = {node for node, is_minor in graph.nodes(data="minor") if is_minor}
+    edges = [(u, v, data) for u, v, data in graph.edges(data=True) if "weight" in data]
+    live = [(u, v, data) for u, v, data in edges if not (data.get("neutral") or u in minor or v in minor)]
+    return float(max((abs(data["weight"]) for _, _, data in live or edges), default=0))
 
 
 def edge_look(attributes: Mapping[str, Any], max_weight: float) -> EdgeLook:
@@ -119,7 +123,7 @@ def edge_look(attributes: Mapping[str, Any], max_weight: float) -> EdgeLook:
     width = 1.1
     if max_weight and "weight" in attributes:
         width = 0.5 + (WIDEST_EDGE - 0.5) * min(1.0, abs(attributes["weight"]) / max_weight)
-    if attributes.get("neutral"):
+    if attributes.get("neutral") or attributes.get("minor"):
         return look._replace(colour=style.faded(look.colour), width=min(width, 1.3), is_faint=True)
     return look._replace(width=width, dashes=DASHES.get(status, "solid"))
 
@@ -162,7 +166,7 @@ def key_columns(graph: nx.DiGraph, max_weight: float) -> list[list[Any]]:
     genes, lines, marks, gates = groups = [list[Any]() for _ in range(4)]
     for name, sample in KEY.items():
         if name in names:
-            is_mark = name.endswith(" regulator") or name == "neutral gene"
+            is_mark = name.endswith(" regulator") or name in ("neutral gene", "minor gene")
             group = gates if isinstance(sample, str) else marks if is_mark else genes if name in GENES else lines
             group.append((name, sample))
     if graph and not lines:

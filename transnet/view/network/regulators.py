@@ -17,10 +17,12 @@ def mark_regulators(graph: nx.DiGraph, true_regulators: TrueRegulators | None = 
     regulates, and "spurious" if it leads only to outputs that it does not. A true regulator with no path
     to its output gets an edge to it, "missed". A factor has the first of those three that any of its
     edges has. What is `neutral` is never spurious, and a true regulator that is neutral is missed.
-    `true_regulators` defaults to the graph's attribute of that name.
+    `true_regulators` defaults to the graph's attribute of that name. The edges of a `minor` gene become minor too.
     """
     require_network(graph)
     marked = nx.DiGraph(graph)
+    minor = [node for node, is_minor in graph.nodes(data="minor") if is_minor]
+    nx.set_edge_attributes(marked, dict.fromkeys([*graph.in_edges(minor), *graph.out_edges(minor)], True), "minor")
     truth = graph.graph.get("true_regulators") if true_regulators is None else true_regulators
     if truth is None:
         return marked

@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
@@ -12,7 +11,6 @@ from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import Bbox
 
 from transnet.analysis.ancestry import Ancestry
-from transnet.analysis.population import largest_families
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
 from transnet.view import style
@@ -20,6 +18,7 @@ from transnet.view.mutations import caption, cause, differences
 from transnet.view.network.geometry import FONT_SIZE, text_width
 from transnet.view.plot.axes import generation_axis, root
 from transnet.view.plot.trajectories import change_times
+from transnet.wording import percent
 
 _MOST_CLONES = 150
 _MOST_MARKED_CHANGES = 40
@@ -48,30 +47,28 @@ class Bands(NamedTuple):
     bands: list[Band]  # in the order of painting
 
 
-def _stacked(clones: pd.DataFrame, shares: pd.DataFrame) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+def _stacked(parents: list[int], shares: Floats) -> tuple[Floats, Floats]:
     """The lower edge and the height of each clone with its descendants, whose bands lie evenly spaced inside it."""
-    own = dict(zip(clones.clone, shares.to_numpy().T, strict=True))
-    height = {clone: share.copy() for clone, share in own.items()}
+    heights, lowers = shares.copy(), np.zeros_like(shares)
     children = defaultdict(list)
-    for clone, parent in zip(clones.clone[:0:-1], clones.parent[:0:-1], strict=True):
-        height[parent] += height[clone]
-        children[parent].append(clone)
-    lower = {0: np.zeros(len(shares))}
-    for parent in clones.clone:
-        gap = own[parent] / (len(children[parent]) + 1)
-        edge = lower[parent] + gap
+    for clone in range(len(parents) - 1, 0, -1):
+        heights[parents[clone]] += heights[clone]
+        children[parents[clone]].append(clone)
+    for parent in sorted(children):
+        gap = shares[parent] / (len(children[parent]) + 1)
+        edge = lowers[parent] + gap
         for child in children[parent]:
-            lower[child], edge = edge, edge + height[child] + gap
-    return {clone: (lower[clone], height[clone]) for clone in clones.clone}
+            lowers[child], edge = edge, edge + heights[child] + gap
+    return lowers, heights
 
 
-def _colours(clones: pd.DataFrame) -> list[str]:
+def _colours(parents: list[int]) -> list[str]:
     """Hues in turn, skipping the parent's."""
-    hue_of, turn, colours = {0: -1}, 0, [_FOUNDER]
-    for clone, parent in zip(clones.clone[1:], clones.parent[1:], strict=True):
-        turn += turn % len(_HUES) == hue_of[parent]
-        hue_of[clone] = turn % len(_HUES)
-        colours.append(style.faded(_HUES[hue_of[clone]], _STRENGTHS[turn % len(_STRENGTHS)]))
+    hues, turn, colours = [-1], 0, [_FOUNDER]
+    for parent in parents[1:]:
+        turn += turn % len(_HUES) == hues[parent]
+        hues.append(turn % len(_HUES))
+        colours.append(style.faded(_HUES[hues[-1]], _STRENGTHS[turn % len(_STRENGTHS)]))
         turn += 1
     return colours
 
@@ -92,17 +89,17 @@ def _room(band: int, times: Floats, share: Floats, lowers: Floats, uppers: Float
 
 def muller_bands(run: RunData, replicate: int, most_clones: int = _MOST_CLONES, most_times: int = 10_000) -> Bands:
     """Return the bands of the clones that grew largest, each named by the mutation that made it."""
-    clones, shares = largest_families(run.record, replicate, most_clones)
-    if len(shares) == 1:  # one census has no width
-        shares = shares.reindex([0, 1], method="ffill")
-    peaks = shares.to_numpy().max(axis=0)
-    if len(shares) > most_times:
-        shares = shares.iloc[np.unique(shares.index.searchsorted(np.linspace(0, shares.index[-1], most_times)))]
-    times, ancestry, outputs = shares.index.to_numpy(float), Ancestry(run.record, replicate), run.record.names.outputs
-    lowers, heights = np.array(list(_stacked(clones, shares).values())).transpose(1, 0, 2)
+    ancestry, outputs = Ancestry(run.record, replicate), run.record.names.outputs
+    clones, parents, times, shares = ancestry.largest_families(most_clones)
+    peaks = shares.max(axis=1)
+    if len(times) == 1:  # one census has no width
+        times, shares = np.array([0.0, 1.0]), shares.repeat(2, axis=1)
+    if len(times) > most_times:
+        kept = np.unique(np.searchsorted(times, np.linspace(0, times[-1], most_times)))
+        times, shares = times[kept], shares[:, kept]
+    lowers, heights = _stacked(parents, shares)
     uppers, bands = lowers + heights, []
-    rows = zip(clones.clone, clones.generation, shares.to_numpy().T, _colours(clones), strict=True)
-    for band, (clone, born, share, colour) in enumerate(rows):
+    for band, (clone, share, colour) in enumerate(zip(clones, shares, _colours(parents), strict=True)):
         if not share.any():
             continue
         label, story = "founder", "The founder."
@@ -110,7 +107,8 @@ def muller_bands(run: RunData, replicate: int, most_clones: int = _MOST_CLONES, 
             mutation, edges = ancestry.mutation[clone], ancestry.edited(clone)
             label = caption(mutation, *edges, outputs[0] if len(outputs) == 1 else None)
             did = "; ".join(differences(*edges)) or "changed no edge"
-            story = f"Born in generation {born:,}, it {did}. {cause([mutation])} It peaked at {peaks[band]:.0%}."
+            story = f"Born in generation {ancestry.born[clone]:,}, it {did}. {cause([mutation])}"
+            story += f" Without the bands inside it, it peaked at {percent(peaks[band])}."
         span = slice(max(int(np.argmax(heights[band] > 0)) - 1, 0), np.flatnonzero(share)[-1] + 2)
         room = _room(band, times, share, lowers, uppers)
         bands.append(Band(span.start, lowers[band, span], uppers[band, span], colour, label, story, room))

@@ -50,6 +50,8 @@ def player(films: Sequence[Film], choice: str = "Replicate", first: int = 0) -> 
     words.append("Width of a line")
     if names & {"neutral gene", "neutral edge"}:
         words.append("Neutral")
+    if "minor gene" in names:
+        words.append("Minor gene")
     terms = explained(words)
     return Markup(page.asset("player.html")).format(choice=choice, key=key_html(names), terms=terms, data=Markup(text))
 
@@ -81,7 +83,7 @@ def _wiring(graph: nx.DiGraph) -> Hashable:
     """All that decides how a graph is marked and routed. Most mutations move a weight and leave this alone."""
     return (
         tuple(graph.edges(data="neutral")),
-        tuple(graph.nodes(data="neutral")),
+        tuple((node, data.get("neutral"), data.get("minor")) for node, data in graph.nodes.items()),
         str(graph.graph.get("true_regulators")),
     )
 
@@ -193,5 +195,5 @@ class _Stage:
             edge: list[Any] = [self._number((curves[u, v], line), edge_svg, list(curves[u, v]), line)]
             if own is not None:
                 edge += [self.edges.setdefault((u, v), len(self.edges)), _rounded(own.get("weight"))]
-            edges.append((drawing_order(line), [*edge, 1] if line.is_faint else edge))
+            edges.append((drawing_order(line), [*edge, 1] if marks.get("neutral") else edge))
         return genes, [edge for _, edge in sorted(edges, key=lambda pair: pair[0])]

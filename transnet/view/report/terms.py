@@ -14,6 +14,8 @@ MEANINGS = {
     "met, however long evolution runs: the target cannot be represented.",
     "Width of a line": "The size of its weight. Point at a line, or tap it, to read the weight.",
     "Neutral": "Knocking it out changes the loss too little for selection to notice. It is drawn faintly.",
+    "Minor gene": "It has at most 0.1% of its layer's summed knockout effect, so it does not count as live. It is "
+    "drawn faintly, with its edges.",
     "In brackets": "A 95% confidence interval: the values that the replicates are consistent with. "
     "More replicates narrow it.",
     "Cell": "One combination of the settings compared, with all its replicates.",
