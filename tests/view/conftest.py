@@ -74,6 +74,7 @@ def waists(tmp_path_factory):
         "seed": 1,
         "replicates": 1,
         "generations": 0,
+        "epsilon": 1e-9,
         "measures": ["narrowest_layer"],
         "environment": {"factors": factors},
         "target": {"weights": dict.fromkeys(factors, 1.0)},

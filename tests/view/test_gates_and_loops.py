@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from itertools import combinations
+from itertools import combinations, pairwise
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -14,6 +14,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
+import transnet
 from transnet import TransnetError, draw
 from transnet.view.network.layout import layout
 from transnet.view.network.regulators import mark_regulators
@@ -87,6 +88,23 @@ def test_the_player_follows_a_basal_level():
     (film,) = json.loads(re.search(r'json">(.*?)</script>', html)[1])["films"]
     written = ["".join(film["shapes"][gene] for gene in frame["genes"]) for frame in film["frames"]]
     assert ["+1.50" in shapes for shapes in written] == [False, True] and "sigmoid gate" in html
+
+
+def test_a_film_of_gated_genes_tells_basal_levels_from_edges():
+    scenario = {
+        "seed": 1,
+        "replicates": 1,
+        "generations": 59,
+        "stop_at_success": False,
+        "environment": {"kind": "binary", "factors": ["a", "b", "c"]},
+        "target": {"formula": "a and b"},
+        "network": {"gate": "sigmoid"},
+    }
+    frames = Film.of(transnet.run(scenario), 0, 60).frames
+    shifts = [(old, new) for old, new in pairwise(frames) if "Moved the basal level of output" in new.story]
+    assert shifts and all(set(old.graph.edges) == set(new.graph.edges) for old, new in shifts)
+    assert all(old.graph.nodes["output"]["basal"] != new.graph.nodes["output"]["basal"] for old, new in shifts)
+    assert not any("None" in frame.story for frame in frames)
 
 
 FEEDBACK = [

@@ -4,6 +4,7 @@ import re
 import sys
 from html.parser import HTMLParser
 
+import networkx as nx
 import pandas as pd
 import pytest
 
@@ -157,3 +158,10 @@ def test_notebooks_show_names_as_text(hostile, hostile_scenario, compared):
 
 def test_backticks_in_a_description_mark_code():
     assert "<code>a&lt;b</code>" in report.opening("Set `a<b`.", None, [])
+
+
+def test_a_gene_that_selection_sees_is_still_faint_if_its_layer_hardly_uses_it(waists):
+    graph = waists[0].result("narrow").network()
+    assert set(nx.get_node_attributes(graph, "minor")) == set("qrtu")
+    assert not all(graph.nodes[gene]["neutral"] for gene in "qrtu")
+    assert not nx.get_node_attributes(waists[0].result("wide").network(), "minor")

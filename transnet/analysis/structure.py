@@ -1,7 +1,7 @@
 """Measures of a network's shape as a whole."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 
 import networkx as nx
 import numpy as np
@@ -87,7 +87,7 @@ def _pairs(graph: nx.DiGraph) -> list[tuple[int, ...]]:
     return sorted({tuple(sorted((number[u], number[v]))) for u, v in graph.edges() if u != v})
 
 
-def live_genes(graph: nx.DiGraph, effects: Mapping[Hashable, float]) -> list[dict[Hashable, bool]]:
+def live_genes(graph: nx.DiGraph, effects: Mapping[str, float]) -> list[dict[str, bool]]:
     """Return, for each layer of intermediates, whether each gene has over 0.1% of its layer's knockout `effects`.
 
     A gene's layer is its longest path from a factor. A network with a cycle has no layers.

@@ -18,6 +18,8 @@ _WORDS = {
     "network.max_depth": "depth limit",
     "network.max_weight": "weight limit",
     "network.max_genes": "gene limit",
+    "network.basal": "basal levels",
+    "network.feedback": "feedback",
     "network.gate": "gate",
     "network.output_gate": "output gate",
     "network.start": "founder",

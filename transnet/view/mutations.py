@@ -23,6 +23,13 @@ _CAUSES = {
     "duplicate": "duplicated a gene",
     "custom": "came from your own mutator",
 }
+_CAPTIONS = {
+    "split": "gene inserted",
+    "recruit": "gene recruited",
+    "duplicate": "gene duplicated",
+    "delete": "edges lost",
+    "recombination": "recombinant",
+}
 OF_WEIGHTS = {"scale", "adjust", "nudge", "multiply"}
 """The mutations that neither add nor remove an edge."""
 
@@ -41,7 +48,7 @@ def cause(mutations: Iterable[str]) -> str:
 
 
 def signed(weight: float, digits: int = 3) -> str:
-    return f"{weight:+.{digits}g}".replace("-", "−")
+    return f"{weight:+.{digits}g}".replace("-", "−") if weight else "0"
 
 
 def _compared(old: Weights, new: Weights) -> tuple[list[Any], list[Any], list[Any]]:
@@ -89,4 +96,4 @@ def caption(mutation: str, old: Weights, new: Weights, only_gene: str | None) ->
             return f"{name(moved)} to {signed(new[moved], 2)}"
         case [], [], [moved, *_] if mutation == "scale":
             return f"{moved[1]} scaled"
-    return mutation
+    return _CAPTIONS.get(mutation, mutation)

@@ -102,6 +102,8 @@ def _panel(ax: Axes, data: ComparisonData, key: str, series: Ints, names: list[s
     else:
         if is_logarithmic(estimates[:, 0]):
             set_scale("log")
+            if levels.max() < 300 * np.nanmin(estimates[:, 0]):
+                along.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
         elif np.isfinite(estimates[:, 0]).any() and np.nanmin(estimates[:, 0]) >= 0:
             top = max(ax.dataLim.y1 if is_curve else ax.dataLim.x1, 0) or 1.0
             set_limits(-0.03 * top, 1.08 * top)

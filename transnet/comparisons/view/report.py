@@ -119,7 +119,7 @@ def _network_sections(
     hint = "Last networks, each with its own scale of widths, and in the symbols of the player's key."
     pair = side_by_side(typical[order[0]], typical[order[-1]], gallery)
     return [
-        page.section("Networks", player(films, "Cell", first), page.paragraph(left_out, "small")),
+        page.section("Networks", player(films, "Cell", first, has_panels=True), page.paragraph(left_out, "small")),
         page.section("Side by side", page.paragraph(hint, "small"), pair),
     ]
 

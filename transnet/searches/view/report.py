@@ -43,9 +43,8 @@ def _command(search: SearchData) -> str | None:
 
 def ranking_table(search: SearchData) -> Markup:
     headings, rows = ranking(search)
-    return page.table(pd.DataFrame(rows, columns=headings)) + page.joined(
-        page.paragraph(sentence, "small") for sentence in reading(search)
-    )
+    table = pd.DataFrame(rows, columns=headings).set_index("Method").reset_index()  # the first column stays in view
+    return page.table(table) + page.joined(page.paragraph(sentence, "small") for sentence in reading(search))
 
 
 def publish_search(search: SearchData, folder: Path) -> None:

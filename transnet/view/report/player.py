@@ -10,7 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from transnet.view.network.geometry import MOST_BOXES
-from transnet.view.network.key import drawing_order, edge_look, gene_look, key_names
+from transnet.view.network.key import drawing_order, edge_look, gene_look, key_names, widest_weight
 from transnet.view.network.regulators import mark_regulators
 from transnet.view.network.seating import Seating
 from transnet.view.network.shapes import gene_boxes, routes
@@ -26,7 +26,7 @@ _CURVE_POINTS = 300
 _BAND_STEPS = 400
 
 
-def player(films: Sequence[Film], choice: str = "Replicate", first: int = 0) -> Markup:
+def player(films: Sequence[Film], choice: str = "Replicate", first: int = 0, *, has_panels: bool = False) -> Markup:
     """Return a player, for a `page`, in which the reader picks a film and moves through its frames.
 
     Parameters
@@ -37,12 +37,14 @@ def player(films: Sequence[Film], choice: str = "Replicate", first: int = 0) -> 
         What the reader picks. The page's address keeps it under this name.
     first
         The film that is shown at first. `film_link` leads to any other.
+    has_panels
+        Whether the page also shows the films' last networks `side_by_side`.
     """
     names: set[str] = set()
     keys = [film.key for film in films]
     if len(set(keys)) < len(keys) or not all(keys):
         keys = [str(index) for index in range(len(films))]
-    shown = [{"key": key, **_film_data(film, names)} for key, film in zip(keys, films, strict=True)]
+    shown = [{"key": key, **_film_data(film, names, has_panels)} for key, film in zip(keys, films, strict=True)]
     data = {"choice": choice.lower(), "first": first, "films": shown}
     # With no "<" in it, no name can end the script element.
     text = json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False).replace("<", "\\u003c")
@@ -64,7 +66,7 @@ def film_link(content: object, film: Film, choice: str = "Replicate") -> Markup:
 def side_by_side(left: int, right: int, gallery: Sequence[int] = ()) -> Markup:
     """Return the last networks of two films that the reader chooses, then those of the `gallery`.
 
-    Films go by their places in the page's first player, whose drawings these are.
+    Films go by their places in the page's first player, which `has_panels`.
     """
     side = Markup(
         '<div data-side="{0}" data-first="{1}"><label class="choice"><span>{2}</span>'
@@ -88,11 +90,12 @@ def _wiring(graph: nx.DiGraph) -> Hashable:
     )
 
 
-def _film_data(film: Film, names: set[str]) -> dict[str, Any]:
+def _film_data(film: Film, names: set[str], has_panel: bool) -> dict[str, Any]:
     wirings = [_wiring(frame.graph) for frame in film.frames]
     graphs = {wiring: frame.graph for wiring, frame in zip(wirings, film.frames, strict=True)}
     marked = {wiring: mark_regulators(graph) for wiring, graph in graphs.items()}
-    stage = _Stage(Seating(list(marked.values())), film.max_weight)
+    stage = _Stage(Seating(list(marked.values())))
+    max_weight = film.max_weight
     frames = []
     for frame, wiring in zip(film.frames, wirings, strict=True):
         told = {
@@ -101,18 +104,24 @@ def _film_data(film: Film, names: set[str]) -> dict[str, Any]:
             "aside": printable(frame.aside),
             "isEvent": frame.is_event,
         }
-        genes, edges = stage.shapes_of(frame.graph, marked[wiring])
+        genes, edges = stage.shapes_of(frame.graph, marked[wiring], max_weight)
         frames.append(
             {"generation": frame.generation, "loss": _rounded(frame.loss), "genes": genes, "edges": edges}
             | {name: value for name, value in told.items() if value}
         )
+    panel = None
+    if has_panel:  # On a scale of its own, since weights may have been far larger on the way.
+        last = film.frames[-1].graph
+        widest = widest_weight(last)
+        genes, edges = stage.shapes_of(last, marked[wirings[-1]], widest)
+        panel = {"genes": genes, "edges": edges, "widest": _rounded(widest), "result": printable(film.result)}
     names.update(*map(key_names, marked.values()))
     return {
         "label": printable(film.label),
-        "result": printable(film.result),
+        "panel": panel,
         "epsilon": _rounded(film.epsilon),
         "floor": _rounded(film.floor),
-        "widest": _rounded(film.max_weight),
+        "widest": _rounded(max_weight),
         "leftOut": film.left_out,
         "view": stage.view,
         "shapes": stage.shapes,
@@ -152,8 +161,8 @@ def _chart_data(film: Film) -> dict[str, Any]:
 class _Stage:
     """Collects the distinct shapes of one film, to which its frames refer by number."""
 
-    def __init__(self, seating: Seating, max_weight: float) -> None:
-        self.seating, self.max_weight = seating, max_weight
+    def __init__(self, seating: Seating) -> None:
+        self.seating = seating
         self.shapes: list[str] = []
         self.edges: dict[tuple[Hashable, Hashable], int] = {}
         self.view: list[float] = []
@@ -176,7 +185,7 @@ class _Stage:
             self._routed[wiring] = boxes, curves, len(places) > MOST_BOXES
         return self._routed[wiring]
 
-    def shapes_of(self, graph: nx.DiGraph, marked: nx.DiGraph) -> tuple[list[int], list[list[Any]]]:
+    def shapes_of(self, graph: nx.DiGraph, marked: nx.DiGraph, max_weight: float) -> tuple[list[int], list[list[Any]]]:
         """Return the shapes of a graph's genes, and of its edges, each with its name, its weight and 1 if neutral.
 
         `marked` has the same wiring, though not the same weights. The edge of a missed regulator is only a shape.
@@ -190,7 +199,7 @@ class _Stage:
         edges = []
         for u, v, marks in marked.edges(data=True):
             own = graph.get_edge_data(u, v)
-            line = edge_look(marks | (own or {}), self.max_weight)
+            line = edge_look(marks | (own or {}), max_weight)
             line = line._replace(width=round(line.width * 5) / 5)
             edge: list[Any] = [self._number((curves[u, v], line), edge_svg, list(curves[u, v]), line)]
             if own is not None:

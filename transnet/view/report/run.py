@@ -1,6 +1,7 @@
 """The figures and the report of a run's results folder."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -76,12 +77,19 @@ def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> 
     ]
     lead = [
         opening(scenario.description, scenario.source, answer(run)),
-        page.facts(headline_figures(run)),
+        page.facts(_headline(run)),
         explained(loss_words(scenario.epsilon is not None, bool((run.replicates.floor > 0).any()))),
         page.callout("Advice", run.advice, "advice"),
         page.callout("Notes on the input", run.notes, "notes"),
     ]
     write_text(folder / "report.html", page.page(title_of(run), parts, lead=lead, about=about(run)))
+
+
+def _headline(run: RunData) -> dict[str, str]:
+    figures = headline_figures(run)
+    if "Outcomes" in figures:  # in the words of the player's menu
+        figures["Outcomes"] = ", ".join(f"{count:,} {ending}" for ending, count in Counter(endings(run)).most_common())
+    return figures
 
 
 def opening(description: str | None, source: str | None, sentences: Iterable[str]) -> Markup:

@@ -9,8 +9,8 @@ const figures = (value) => {
 };
 
 function evenTicks(top, least = 0) {
-  const power = 10 ** Math.floor(Math.log10(top / 4));
-  const step = Math.max(least, [1, 2, 5, 10].find((factor) => factor * power >= top / 4) * power);
+  const power = 10 ** Math.floor(Math.log10(top / 5));
+  const step = Math.max(least, [1, 2, 5, 10].find((factor) => factor * power >= top / 5) * power);
   return Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => i * step);
 }
 

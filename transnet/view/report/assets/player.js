@@ -74,7 +74,9 @@ function startPlayer(root, position) {
     }
     curve?.mark(frame);
     markClones?.(frame);
-    find(".weights tbody").replaceChildren(...weightRows(film, frame));
+    const rows = weightRows(film, frame);
+    find(".weights tbody").replaceChildren(...rows);
+    show("edges", count(rows.length));
     for (const link of events.querySelectorAll("a")) {
       link.ariaCurrent = link.frame === frame ? "true" : null;
       if (link.frame === frame) events.scrollTop = link.offsetTop - (events.clientHeight - link.offsetHeight) / 2;
@@ -90,6 +92,7 @@ function startPlayer(root, position) {
     const given = [...levels, ["Widest line", film.widest]].filter(([, value]) => value !== null);
     show("levels", given.map(([name, value]) => `${name} ${figures(value)}`).join(" · "));
     chart.toggleAttribute("hidden", !film.chart);
+    saveCurve.hidden = !film.chart;
     curve = film.chart && drawChart(chart, film);
     find(".clones").hidden = !film.muller;
     markClones = film.muller && drawMuller(muller, film);
@@ -159,10 +162,11 @@ function startPlayer(root, position) {
     network.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
   const name = (what) => `${what}-${choice}-${film.key}`;
+  const saveCurve = toolButton("Download curve", () => saveSvg(name("loss"), chart));
   find(".stage").append(
     tools(
       toolButton("Download network", () => saveSvg(`${name("network")}-generation-${frame.generation}`, network)),
-      toolButton("Download curve", () => saveSvg(name("loss"), chart)),
+      saveCurve,
     ),
   );
   find(".clones").append(tools(toolButton("Download SVG", () => saveSvg(name("muller"), muller))));
@@ -182,12 +186,12 @@ function startPlayer(root, position) {
 // A film's last network, under its name and how it ended.
 function showPanel(figure, film) {
   const svg = players[0].network.cloneNode();
-  drawNetwork(svg, film, film.frames.at(-1));
+  drawNetwork(svg, film, film.panel);
   const name = element("a", { href: `?cell=${film.key}` }, film.label.slice(0, film.label.lastIndexOf(":")));
   name.dataset.film = film.key;
   figure.style.setProperty("--width", film.view[2]);
   figure.replaceChildren(
-    element("figcaption", {}, name, element("strong", {}, film.result), `Widest line ${figures(film.widest)}`),
+    element("figcaption", {}, name, element("strong", {}, film.panel.result), `Widest line ${figures(film.panel.widest)}`),
     element("div", { className: "pan" }, svg),
     tools(toolButton("Download SVG", () => saveSvg(`network-cell-${film.key}`, svg))),
   );
