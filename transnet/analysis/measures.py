@@ -125,7 +125,9 @@ def _narrowest_layer(run: Run) -> list[float]:
     for replicate, organism in enumerate(run.record.final_organisms()):
         knockouts = run.knockouts(replicate, edges=False)
         effects = dict(zip(knockouts.regulator, knockouts.effect, strict=True))
-        live = [sum(layer.values()) for layer in live_genes(to_graph(organism, run.record.names), effects)]
+        graph = to_graph(organism, run.record.names)
+        by_depth = layers_of(graph, bool(run.record.scenario.network.feedback))
+        live = [sum(layer.values()) for layer in live_genes(graph, by_depth, effects)]
         widths.append(float(min(live, default=math.nan)))
     return widths
 

@@ -10,7 +10,7 @@ from transnet.analysis.structure import live_genes
 from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.model.genotype import BASAL, Edges
-from transnet.model.network import to_graph
+from transnet.model.network import layers_of, to_graph
 from transnet.results.record import Record
 
 _NO_EDGES = np.empty(0, np.int64)
@@ -95,7 +95,8 @@ class Neutrality:
             attributes["neutral"] = is_neutral
         if len(intermediates) > 1 and (effects > 0).any():
             of_genes = dict(zip(map(names.regulator, intermediates), effects[len(edges) :].tolist(), strict=True))
-            for layer in live_genes(graph, of_genes):
+            by_depth = layers_of(graph, bool(self._record.scenario.network.feedback))
+            for layer in live_genes(graph, by_depth, of_genes):
                 nx.set_node_attributes(graph, {node: True for node, is_live in layer.items() if not is_live}, "minor")
         return graph
 

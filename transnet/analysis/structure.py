@@ -1,7 +1,7 @@
 """Measures of a network's shape as a whole."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import networkx as nx
 import numpy as np
@@ -87,15 +87,12 @@ def _pairs(graph: nx.DiGraph) -> list[tuple[int, ...]]:
     return sorted({tuple(sorted((number[u], number[v]))) for u, v in graph.edges() if u != v})
 
 
-def live_genes(graph: nx.DiGraph, effects: Mapping[str, float]) -> list[dict[str, bool]]:
-    """Return, for each layer of intermediates, whether each gene has over 0.1% of its layer's knockout `effects`.
-
-    A gene's layer is its longest path from a factor. A network with a cycle has no layers.
-    """
-    if not nx.is_directed_acyclic_graph(graph):
-        return []
+def live_genes(
+    graph: nx.DiGraph, by_depth: Iterable[Iterable[str]], effects: Mapping[str, float]
+) -> list[dict[str, bool]]:
+    """Return, for each layer's intermediates, whether each has over 0.1% of the layer's knockout `effects`."""
     layers = (
         {gene: abs(effects[gene]) for gene in layer if graph.nodes[gene]["role"] == "intermediate"}
-        for layer in nx.topological_generations(graph)
+        for layer in by_depth
     )
     return [{gene: size > 1e-3 * sum(layer.values()) for gene, size in layer.items()} for layer in layers if layer]
