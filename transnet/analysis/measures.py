@@ -18,7 +18,7 @@ from transnet.model.network import layers_of, to_graph
 from transnet.results import estimates
 from transnet.results.estimates import Estimate
 from transnet.results.record import Record
-from transnet.scenario.measures import own_measures
+from transnet.scenario.measures import stored_names
 from transnet.scenario.schema import Scenario
 
 
@@ -35,6 +35,8 @@ class Run(Protocol):
     def changes(self) -> pd.DataFrame: ...
     @property
     def motifs(self) -> pd.DataFrame: ...
+    def robustness(self) -> pd.DataFrame: ...
+    def epistasis(self, replicate: int) -> pd.DataFrame: ...
     def network(self, replicate: int) -> nx.DiGraph: ...
     def knockouts(self, replicate: int, *, edges: bool) -> pd.DataFrame: ...
 
@@ -50,7 +52,10 @@ class Measure:
     @property
     def is_count(self) -> bool:
         """Whether the label is a plural, as "edges" and "live genes in the narrowest layer" are."""
-        return any(word == "offspring" or (word.endswith("s") and word != "loss") for word in self.label.split())
+        return any(
+            word == "offspring" or (word.endswith("s") and not word.endswith(("ss", "sis")))
+            for word in self.label.split()
+        )
 
 
 def offspring_per_generation(scenario: Scenario) -> float:
@@ -105,6 +110,14 @@ def _scaled_modularity(run: Run) -> list[float]:
     return [scaled_modularity(run.network(replicate)) for replicate in range(len(run.record.latest))]
 
 
+def _of_mutations(column: str) -> Callable[[Run], Any]:
+    return lambda run: run.robustness()[column].to_numpy()
+
+
+def _of_pairs(measure: Callable[[pd.DataFrame], float]) -> Callable[[Run], list[float]]:
+    return lambda run: [measure(run.epistasis(replicate)) for replicate in range(len(run.record.latest))]
+
+
 def _total_offspring(run: Run) -> Floats:
     generations = np.fmin(run.record.standings["solved_at"], run.record.latest["generation"])
     return generations * offspring_per_generation(run.record.scenario)
@@ -157,6 +170,11 @@ MEASURES: dict[str, Measure] = {
     "scaled_modularity": Measure("scaled modularity", _scaled_modularity),
     **{name: Measure(label, _motif(name)) for name, label in MOTIFS.items()},
     "narrowest_layer": Measure("live genes in the narrowest layer", _narrowest_layer),
+    "robustness": Measure("robustness", _of_mutations("robustness")),
+    "beneficial_share": Measure("beneficial share", _of_mutations("beneficial")),
+    "mutation_effect": Measure("effect of a mutation", _of_mutations("mean_effect")),
+    "epistasis": Measure("epistasis", _of_pairs(lambda pairs: pairs.epistasis[pairs.kind != "lethal"].mean())),
+    "epistatic_share": Measure("epistatic share", _of_pairs(lambda pairs: (pairs.kind != "none").mean())),
     "recovery_time": Measure("generations to recover", _recovery_time, "wait"),
     "settled_loss": Measure("settled loss", _settled("loss")),
     "settled_commonest_loss": Measure("settled loss of the commonest genotype", _settled("commonest_loss")),
@@ -169,23 +187,24 @@ MEASURES: dict[str, Measure] = {
 
 
 def measure_named(name: str) -> Measure:
-    """A built-in measure, or else one of the user's own, whose values were stored when the run finished."""
+    """A built-in measure, or else one of the user's own, which has only its stored values."""
+    return MEASURES.get(name) or Measure(name.replace("_", " "), lambda run: ())
 
-    def stored(run: Run) -> Floats:
-        record = run.record
-        names = [own for own, _ in own_measures(record.scenario.measures)]
-        if not record.is_finished:
-            return np.full(len(record.latest), np.nan)
-        return record.store.rows("own-measures", 1 + len(names))[:, 1 + names.index(name)]
 
-    return MEASURES.get(name) or Measure(name.replace("_", " "), stored)
+def values_of(run: Run, name: str) -> Any:
+    record, stored = run.record, stored_names(run.record.scenario.measures)
+    if name not in stored:
+        return MEASURES[name].values(run)
+    if not record.is_finished:
+        return np.full(len(record.latest), np.nan)
+    return record.store.rows("measures", 1 + len(stored))[:, 1 + stored.index(name)]
 
 
 def replicate_values(run: Run, name: str) -> Floats:
     """What is averaged over replicates. A wait that never ended is infinite, and NaN has no meaning."""
     measure, scenario, table = measure_named(name), run.record.scenario, run.replicates
     if measure.average != "wait":
-        return np.asarray(table[name] if name in table else measure.values(run), float)
+        return np.asarray(table[name] if name in table else values_of(run, name), float)
     if scenario.epsilon is None:
         return np.full(len(table), math.nan)
     if name == "recovery_time":

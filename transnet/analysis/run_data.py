@@ -9,8 +9,9 @@ import pandas as pd
 
 from transnet.analysis import changes, regulators
 from transnet.analysis.advice import advice
+from transnet.analysis.assays import Assays
 from transnet.analysis.known_edges import known_edges
-from transnet.analysis.measures import measure_named
+from transnet.analysis.measures import values_of
 from transnet.analysis.motifs import replicate_motifs
 from transnet.analysis.neutrality import Neutrality
 from transnet.compiled.struct import Floats
@@ -24,7 +25,7 @@ from transnet.scenario.measures import measure_names
 _FRACTIONAL = ("loss", "diversity")  # endings of the history's columns that are not counts
 
 
-class RunData:
+class RunData(Assays):
     """The tables and networks of one run. Each table is built when it is first asked for."""
 
     def __init__(self, record: Record) -> None:
@@ -53,7 +54,7 @@ class RunData:
                 "fan_in": record.standings["fan_in"].astype(np.int64),
                 "solved_at": record.standings["solved_at"],
                 **replicate_scores(record),
-                **{name: measure_named(name).values(self) for name in measure_names(record.scenario.measures)},
+                **{name: values_of(self, name) for name in measure_names(record.scenario.measures)},
             }
         )
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from transnet.analysis.circuit_floor import floor_in
-from transnet.analysis.own_measures import take_own_measures
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
 from transnet.evolve.kinds import batch_kind
@@ -17,7 +16,7 @@ from transnet.results.record import Record, describe, keep_targets, settings_of
 from transnet.results.store import Store
 from transnet.runs.driver import Driver
 from transnet.runs.herd import Progress
-from transnet.scenario.measures import own_measures
+from transnet.scenario.measures import stored_names
 from transnet.scenario.schedule import World
 from transnet.scenario.source import Settings
 from transnet.theorems.verdict import theorem_notes
@@ -46,8 +45,10 @@ def conclude(experiment: Experiment, store: Store, workers: int, progress: Progr
     """Add the scores, floors and measures of replicates that have all ended."""
     score(experiment, store, functools.partial(evolve, workers=workers, keeps_logs=False), progress)
     store.put_rows("floors", _floors(experiment, Record(store)))
-    if functions := own_measures(experiment.scenario.measures):
-        take_own_measures(functions, Record(store))
+    if stored_names(experiment.scenario.measures):
+        from transnet.analysis.stored_measures import store_measures  # pandas is slow to import
+
+        store_measures(experiment, Record(store))
 
 
 def begin(experiment: Experiment, store: Store, settings: Settings | None = None) -> None:

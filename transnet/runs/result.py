@@ -9,10 +9,13 @@ import numpy as np
 
 from transnet.analysis.motifs import replicate_motifs
 from transnet.analysis.run_data import RunData
+from transnet.errors import TransnetError
+from transnet.model.experiment import Experiment
 from transnet.results.folder import write_csv
 from transnet.results.life import Saveable
 from transnet.results.record import Record
 from transnet.results.store import Store
+from transnet.runs.prepare import prepare
 from transnet.scenario.source import Settings, read_settings
 
 if TYPE_CHECKING:
@@ -42,6 +45,17 @@ class Result(RunData, Saveable):
     def scenario(self) -> Settings:
         """The scenario with every default filled in. `transnet.run(result.scenario)` repeats the run."""
         return read_settings(self._settings or self.record.facts["scenario"])
+
+    @functools.cached_property
+    def experiment(self) -> Experiment:
+        """The run prepared again from its scenario, for the assays that need its whole table or its plug-ins."""
+        try:
+            experiment = prepare(self.scenario)
+        except TransnetError as error:
+            raise TransnetError(f"An assay needs the run's table and plug-ins. {error}") from None
+        if [environment.fingerprint() for environment in experiment.environments] != self.record.facts["inputs"]:
+            raise TransnetError("The expression table has changed since this run, so its mutants cannot be scored.")
+        return experiment
 
     def draw(self, replicate: int | None = None, generation: int | None = None, **options: Any) -> "Figure":
         """Draw a replicate's network, by default that with the least loss. `options` go to `transnet.draw`."""

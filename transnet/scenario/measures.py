@@ -4,8 +4,10 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
-from transnet.scenario.schema import MeasureName
+from transnet.scenario.plugins import replaces_loss
+from transnet.scenario.schema import AssayName, MeasureName, Scenario
 
+NO_MUTATOR = "Assays draw the built-in mutations, and this run has a mutator plug-in in their place."
 _COLUMNS = (
     "replicate", "replicates", "outcome", "floor", "fan_in", "solved_at", "success_rate", "extinction_rate",
     "offspring", "representable", "known", "known_by_chance", "failure", "variant", "seed", "epsilon", "folds",
@@ -33,7 +35,19 @@ def own_measures(measures: Iterable[Any] | None) -> list[tuple[str, Any]]:
     return [item for entry in measures or () if isinstance(entry, dict) for item in entry.items()]
 
 
-def measure_conflicts(measures: Iterable[Any] | None) -> Iterator[str]:
+def stored_names(measures: Iterable[Any] | None) -> list[str]:
+    """The assays and the user's own, whose values a result keeps."""
+    return [
+        name for name in measure_names(measures) if name in get_args(AssayName) or name not in get_args(MeasureName)
+    ]
+
+
+def measure_conflicts(scenario: Scenario) -> Iterator[str]:
+    measures = scenario.measures
+    if "mutator" in (scenario.plugins or ()) and set(measure_names(measures)) & set(get_args(AssayName)):
+        yield NO_MUTATOR
+    if replaces_loss(scenario.plugins) and "narrowest_layer" in measure_names(measures):
+        yield "The measure narrowest_layer needs knockouts, which a result cannot make with the loss in a plug-in."
     taken = {*get_args(MeasureName), *_COLUMNS}
     for name, function in own_measures(measures):
         if isinstance(function, str):

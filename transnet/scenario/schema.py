@@ -60,6 +60,7 @@ Gate = Literal["linear", "sigmoid", "threshold", "product"]
 GATES: tuple[str, ...] = get_args(Gate)
 TARGET_KINDS = ("weights", "sparsity", "rank", "column", "formula")
 Plugin = Literal["mutator", "selection", "environment", "target", "loss", "fitness"]
+AssayName = Literal["robustness", "beneficial_share", "mutation_effect", "epistasis", "epistatic_share"]
 MeasureName = Literal[
     "generations", "total_offspring", "loss", "edges", "depth", "found", "missed", "spurious", "intermediates",
     "shared_intermediates", "modularity", "narrowest_layer", "recovery_time", "settled_loss",
@@ -67,7 +68,7 @@ MeasureName = Literal[
     "feed_forward", "coherent_loops", "incoherent_loops", "coherent_paths", "incoherent_paths", "bi_fan",
     "feed_forward_coherent_1", "feed_forward_coherent_2", "feed_forward_coherent_3", "feed_forward_coherent_4",
     "feed_forward_incoherent_1", "feed_forward_incoherent_2", "feed_forward_incoherent_3", "feed_forward_incoherent_4",
-    "positive_feedback", "negative_feedback", "positive_autoregulation", "negative_autoregulation",
+    "positive_feedback", "negative_feedback", "positive_autoregulation", "negative_autoregulation", AssayName,
 ]  # fmt: skip
 Measure = Annotated[  # the user's own are functions by name; in a saved scenario, their names
     Annotated[MeasureName, Tag("<text>")] | Annotated[dict[Name, Any], Tag("<several>")],

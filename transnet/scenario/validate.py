@@ -188,7 +188,7 @@ def _conflicts(scenario: Scenario) -> Iterator[str]:
     if any(environment.factors is not None for environment in later):
         yield "A change keeps the factors of the first environment. Remove its `factors`."
     yield from plugin_conflicts(scenario)
-    yield from measure_conflicts(scenario.measures)
+    yield from measure_conflicts(scenario)
     for targets in scenario.all_targets() if not replaces_target(scenario.plugins) else ():
         for target in targets:
             yield from _target_conflicts(target, scenario)

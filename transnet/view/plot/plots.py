@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from transnet.analysis.run_data import RunData
+from transnet.view.plot.assays import plot_effects, plot_epistasis, plot_robustness
 from transnet.view.plot.history import plot_mutations, plot_weights
 from transnet.view.plot.loss import plot_loss
 from transnet.view.plot.outcome import plot_predictions, plot_regulators
@@ -34,9 +35,7 @@ class Plots:
         return self.loss(ax=ax)
 
     def __repr__(self) -> str:
-        return (
-            "<plots: loss(), weights(), mutations(), regulators(), predictions(), response(), time_course(), muller()>"
-        )
+        return f"<plots: {', '.join(f'{name}()' for name in vars(Plots) if not name.startswith('_'))}>"
 
     def _chosen(self, replicate: int | None) -> int:
         return self._run.best_replicate if replicate is None else replicate
@@ -92,6 +91,18 @@ class Plots:
         for a pulse. Factors that are left out stay off or, unless they are binary, at 0.
         """
         return plot_time_course(self._run, self._chosen(replicate), levels, episode, ax)
+
+    def effects(self, replicate: int | None = None, *, ax: Axes | None = None, **options: Any) -> Figure:
+        """The distribution of mutations' effects, over all replicates or one. `options` go to `mutation_effects`."""
+        return plot_effects(self._run.mutation_effects(replicate, **options), ax)
+
+    def robustness(self, replicate: int | None = None, *, ax: Axes | None = None, **options: Any) -> Figure:
+        """For each kind of mutation, the shares that are beneficial, neutral, harmful and lethal."""
+        return plot_robustness(self._run.mutation_effects(replicate, **options), ax)
+
+    def epistasis(self, replicate: int | None = None, *, ax: Axes | None = None, **options: Any) -> Figure:
+        """The effect of two mutations together against the sum of their effects. `options` go to `epistasis`."""
+        return plot_epistasis(self._run.epistasis(self._chosen(replicate), **options), ax)
 
     def muller(self, replicate: int | None = None, *, ax: Axes | None = None) -> Figure:
         """The shares of a population's lineages over the generations."""

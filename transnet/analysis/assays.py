@@ -1,0 +1,180 @@
+"""What random mutations do to a run's networks: their effects, robustness and epistasis."""
+
+import functools
+import math
+from collections.abc import Iterator
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from transnet.analysis.neutrality import least_effect
+from transnet.compiled.struct import Floats
+from transnet.errors import TransnetError
+from transnet.evaluators.mutagenesis import Mutagenesis, Mutation
+from transnet.model.experiment import Experiment
+from transnet.model.genotype import BASAL
+from transnet.results.record import Record
+from transnet.scenario.measures import NO_MUTATOR
+from transnet.scenario.plugins import replaces_loss
+
+EFFECTS = ("beneficial", "neutral", "harmful", "lethal")
+INTERACTIONS = ("none", "aggravating", "alleviating", "sign", "lethal")
+COUNT = 1000
+_MOST_MUTATIONS = 10_000_000
+_DESCRIPTION = ("mutation", "gene", "regulator", "effect")
+
+
+class Assays:
+    """Mutations are drawn as the run draws them, and scored by the expected loss, with the scenario's costs."""
+
+    record: Record
+
+    @functools.cached_property
+    def experiment(self) -> Experiment:
+        """The run with its whole table and its plug-ins, which a record lacks."""
+        raise TransnetError(
+            "This assay needs the run's table or plug-ins. Name it in `measures`, or use `comparison.result(cell)`."
+        )
+
+    def mutation_effects(
+        self,
+        replicate: int | None = None,
+        generation: int | None = None,
+        *,
+        count: int = COUNT,
+        threshold: float | None = None,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """A row for each of `count` random mutations of each replicate's `network`, or of one replicate's.
+
+        Parameters
+        ----------
+        replicate, generation
+            By default every replicate, at its last generation.
+        threshold
+            The least effect that is not neutral. By default it is the least that matters to selection.
+        seed
+            Seeds the mutations.
+
+        Returns
+        -------
+        DataFrame
+            The kind of `mutation`, its `gene`, and the `regulator` that it adds or acts on, if any. `effect` is the
+            rise in loss and costs. `kind` is beneficial, neutral, harmful, or lethal: past a constraint, with an
+            infinite effect.
+
+        Examples
+        --------
+        >>> import transnet
+        >>> len(transnet.run("lac-operon").mutation_effects(0, count=50))
+        50
+        """
+        least = self._threshold(threshold)
+        rows = [
+            (number, *self._described(mutation))
+            for number, mutants in self._mutants(replicate, generation, count, seed)
+            for mutation in mutants.singles(count)
+        ]
+        table = pd.DataFrame(rows, columns=["replicate", *_DESCRIPTION]).astype({"replicate": int, "effect": float})
+        effect = table.effect.to_numpy()
+        kinds = np.select(
+            [effect == math.inf, _matters(effect, least) & (effect > 0), _matters(effect, least)], [3, 2, 0], 1
+        )
+        return table.assign(kind=pd.Categorical.from_codes(kinds, pd.Index(EFFECTS)))
+
+    def robustness(
+        self, generation: int | None = None, *, count: int = COUNT, threshold: float | None = None, seed: int = 0
+    ) -> pd.DataFrame:
+        """A row for each replicate, which sums up its `mutation_effects`.
+
+        `robustness` is the share that are neutral. The shares `beneficial`, `harmful` and `lethal` make up the
+        rest. `mean_effect` and `median_effect` are of those that are not lethal.
+        """
+        rows = []
+        for replicate in range(len(self.record.latest)):
+            table = self.mutation_effects(replicate, generation, count=count, threshold=threshold, seed=seed)
+            viable = table.effect[table.kind != "lethal"]
+            shares = [(table.kind == kind).mean() for kind in ("neutral", "beneficial", "harmful", "lethal")]
+            rows.append((replicate, *shares, viable.mean(), viable.median()))
+        columns = ["replicate", "robustness", "beneficial", "harmful", "lethal", "mean_effect", "median_effect"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def epistasis(
+        self,
+        replicate: int | None = None,
+        generation: int | None = None,
+        *,
+        count: int = COUNT,
+        threshold: float | None = None,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """A row for each of `count` random pairs of mutations. The parameters are those of `mutation_effects`.
+
+        Each of a pair is viable alone. The second is made on top of the first, and a pair is drawn again if the
+        first has changed or removed what the second acts on.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `mutation_effects` for each, as `effect_1` and `effect_2`, and `effect_both`. `epistasis`
+            is `effect_both` less the other two: above 0, the two together do more harm than their sum. `kind` is
+            none, aggravating, alleviating, sign (one is harmful alone and beneficial beside the other, or the
+            reverse), or lethal: only together do they break a constraint.
+        """
+        least = self._threshold(threshold)
+        rows = [
+            (number, *self._described(first), *self._described(second), both)
+            for number, mutants in self._mutants(replicate, generation, count, seed)
+            for first, second, both in mutants.pairs(count)
+        ]
+        columns = ["replicate", *(f"{name}_{number}" for number in (1, 2) for name in _DESCRIPTION), "effect_both"]
+        effects = ["effect_1", "effect_2", "effect_both"]
+        table = pd.DataFrame(rows, columns=columns).astype({"replicate": int} | dict.fromkeys(effects, float))
+        first, second, both = table[effects].to_numpy().T
+        excess = both - first - second
+
+        def is_reversed(alone: Floats, beside: Floats) -> NDArray[np.bool_]:
+            return _matters(alone, least) & _matters(beside, least) & ((alone > 0) != (beside > 0))
+
+        changes_sign = is_reversed(first, both - second) | is_reversed(second, both - first)
+        kinds = np.select([both == math.inf, changes_sign, ~_matters(excess, least), excess > 0], [4, 3, 0, 1], 2)
+        return table.assign(epistasis=excess, kind=pd.Categorical.from_codes(kinds, pd.Index(INTERACTIONS)))
+
+    def _threshold(self, threshold: float | None) -> float:
+        if threshold is None:
+            return least_effect(self.record)
+        if isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 < threshold < math.inf:
+            raise TransnetError(f"threshold must be a number above 0, not {threshold!r}.")
+        return threshold
+
+    def _described(self, mutation: Mutation) -> tuple[str, str, str | None, float]:
+        names, code = self.record.names, mutation.regulator
+        regulator = None if code is None else "(basal)" if code == BASAL else names.regulator(code)
+        return mutation.kind, names.gene(mutation.gene), regulator, mutation.effect
+
+    def _mutants(
+        self, replicate: int | None, generation: int | None, count: int, seed: int
+    ) -> Iterator[tuple[int, Mutagenesis]]:
+        record = self.record
+        for name, value, lowest, highest in (("count", count, 1, _MOST_MUTATIONS), ("seed", seed, 0, 2**63 - 1)):
+            if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
+                raise TransnetError(f"{name} must be a whole number from {lowest} to {highest:,}, not {value!r}.")
+        if "mutator" in (record.scenario.plugins or ()):
+            raise TransnetError(NO_MUTATOR)
+        is_whole = not (record.problem.is_table or replaces_loss(record.scenario.plugins))
+        for number in range(len(record.latest)) if replicate is None else [replicate]:
+            last = record.last_generation(number)
+            if generation is not None and not (isinstance(generation, Integral) and 0 <= generation <= last):
+                raise TransnetError(f"Replicate {number} has generations 0 to {last}, not {generation!r}.")
+            organism = (
+                record.final_organism(number) if generation is None else next(record.organisms(number, [generation]))
+            )
+            world = record.world(number, generation)
+            setting = record.setting(world, [number]) if is_whole else self.experiment.setting(world, [number])
+            yield number, Mutagenesis(setting, organism, number, seed)
+
+
+def _matters(effect: Floats, least: float) -> NDArray[np.bool_]:
+    return (np.abs(effect) >= least) & (effect != 0)
