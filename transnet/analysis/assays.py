@@ -101,6 +101,11 @@ class Assays:
         columns = ["replicate", "robustness", "beneficial", "harmful", "lethal", "mean_effect", "median_effect"]
         return pd.DataFrame(rows, columns=columns)
 
+    @functools.cached_property
+    def _usual_robustness(self) -> pd.DataFrame:
+        """Several measures read it."""
+        return self.robustness()
+
     def epistasis(
         self,
         replicate: int | None = None,

@@ -35,7 +35,8 @@ class Run(Protocol):
     def changes(self) -> pd.DataFrame: ...
     @property
     def motifs(self) -> pd.DataFrame: ...
-    def robustness(self) -> pd.DataFrame: ...
+    @property
+    def _usual_robustness(self) -> pd.DataFrame: ...
     def epistasis(self, replicate: int) -> pd.DataFrame: ...
     def network(self, replicate: int) -> nx.DiGraph: ...
     def knockouts(self, replicate: int, *, edges: bool) -> pd.DataFrame: ...
@@ -111,7 +112,7 @@ def _scaled_modularity(run: Run) -> list[float]:
 
 
 def _of_mutations(column: str) -> Callable[[Run], Any]:
-    return lambda run: run.robustness()[column].to_numpy()
+    return lambda run: run._usual_robustness[column].to_numpy()
 
 
 def _of_pairs(measure: Callable[[pd.DataFrame], float]) -> Callable[[Run], list[float]]:
@@ -172,6 +173,8 @@ MEASURES: dict[str, Measure] = {
     "narrowest_layer": Measure("live genes in the narrowest layer", _narrowest_layer),
     "robustness": Measure("robustness", _of_mutations("robustness")),
     "beneficial_share": Measure("beneficial share", _of_mutations("beneficial")),
+    "harmful_share": Measure("harmful share", _of_mutations("harmful")),
+    "lethal_share": Measure("lethal share", _of_mutations("lethal")),
     "mutation_effect": Measure("effect of a mutation", _of_mutations("mean_effect")),
     "epistasis": Measure("epistasis", _of_pairs(lambda pairs: pairs.epistasis[pairs.kind != "lethal"].mean())),
     "epistatic_share": Measure("epistatic share", _of_pairs(lambda pairs: (pairs.kind != "none").mean())),

@@ -60,7 +60,9 @@ Gate = Literal["linear", "sigmoid", "threshold", "product"]
 GATES: tuple[str, ...] = get_args(Gate)
 TARGET_KINDS = ("weights", "sparsity", "rank", "column", "formula")
 Plugin = Literal["mutator", "selection", "environment", "target", "loss", "fitness"]
-AssayName = Literal["robustness", "beneficial_share", "mutation_effect", "epistasis", "epistatic_share"]
+AssayName = Literal[
+    "robustness", "beneficial_share", "harmful_share", "lethal_share", "mutation_effect", "epistasis", "epistatic_share"
+]
 MeasureName = Literal[
     "generations", "total_offspring", "loss", "edges", "depth", "found", "missed", "spurious", "intermediates",
     "shared_intermediates", "modularity", "narrowest_layer", "recovery_time", "settled_loss",
