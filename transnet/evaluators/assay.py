@@ -1,4 +1,4 @@
-"""Losses and levels of given organisms, for analysis. They come from the evaluators that evolution uses."""
+"""Losses of given organisms, for analysis. They come from the evaluators that evolution uses."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -6,21 +6,29 @@ from dataclasses import replace
 import numpy as np
 
 from transnet.compiled.calls import entry_point
-from transnet.compiled.struct import Floats, Ints
+from transnet.compiled.struct import Floats, Ints, Struct
 from transnet.evaluators.forward.conditions import Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass
 from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator, loss_of, renew
 from transnet.evaluators.workbench import Workbench
+from transnet.model.costs import Costs, cost_of
 from transnet.model.genotype import Edges, Genotypes, as_edges, pack
 from transnet.model.setting import Setting
 from transnet.model.topology import trace
 
 
+class Scores(Struct):
+    costs: Costs
+    values: Floats
+
+
 @entry_point
-def _loss(evaluator: Evaluator, member: int, organisms: Genotypes, row: int) -> float:
-    trace(evaluator.mutator.parent, organisms, row)
+def _score(evaluator: Evaluator, member: int, organisms: Genotypes, count: int, scores: Scores) -> None:
+    shape = evaluator.mutator.parent
     renew(evaluator, member)
-    return loss_of(evaluator)
+    for row in range(count):
+        trace(shape, organisms, row)
+        scores.values[row] = loss_of(evaluator) + cost_of(scores.costs, shape.edges, shape.longest_path)
 
 
 class Assay:
@@ -35,20 +43,29 @@ class Assay:
             self.evaluator = self.bench.on_fixed_sample(trial_draws, is_trial=True)
         self.evaluator.bind(*WHOLE_ORGANISMS)
 
-    def losses(self, organisms: Sequence[Edges], member: int = 0) -> Floats:
-        packed = pack(organisms)
-        losses = np.array([_loss(self.evaluator, member, packed, row) for row in range(len(organisms))])
+    def _scored(self, evaluator: Evaluator, member: int, organisms: Genotypes, scores: Scores) -> Floats:
+        _score(evaluator, member, organisms, len(scores.values), scores)
         self.bench.check()
-        return losses
+        return scores.values
+
+    def losses(self, organisms: Sequence[Edges], member: int = 0) -> Floats:
+        return self._scored(self.evaluator, member, pack(organisms), Scores(costs=Costs(), values=len(organisms)))
+
+    def as_selected(self, organisms: Genotypes, replicate: int, generation: int) -> Floats:
+        """What selection would see of the first member: the loss on that generation's sample, and the costs."""
+        bench, selection = self.bench, self.bench.setting.scenario.selection
+        bench.seen.bind(*WHOLE_ORGANISMS)
+        bench.stream.replicate, bench.stream.generation = replicate, generation
+        costs = Costs(of_edge=selection.edge_cost, of_layer=selection.depth_cost)
+        return self._scored(bench.seen, 0, organisms, Scores(costs=costs, values=len(organisms.size)))
 
     def knockout_losses(self, organism: Edges, cuts: Iterable[Ints], member: int = 0) -> Floats:
         """The loss with the weights of each of `cuts`, a list of positions of edges, at 0."""
-        packed, losses = pack([organism]), []
+        packed, scores, losses = pack([organism]), Scores(costs=Costs(), values=1), []
         for cut in cuts:
             packed.weight[cut] = 0.0
-            losses.append(_loss(self.evaluator, member, packed, 0))
+            losses.append(self._scored(self.evaluator, member, packed, scores)[0])
             packed.weight[cut] = organism[cut, 2]
-        self.bench.check()
         return np.array(losses)
 
     @property

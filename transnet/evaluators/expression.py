@@ -126,7 +126,6 @@ def _drawn(setting: Setting, columns: Ints, most: int) -> Levels:
     values = np.array([assay.column(start) for start in starts]).reshape(len(columns), conditions.scored)
     if time:
         episodes = np.full((steps, draws), -1)
-        episodes[np.divmod(conditions.scored_rows[: conditions.scored], conditions.step_rows)] = range(
-            conditions.scored
-        )
+        step, episode = np.divmod(conditions.scored_rows[: conditions.scored], conditions.step_rows)
+        episodes[step, episode] = np.arange(conditions.scored)
     return Levels(columns, values, episodes)

@@ -16,6 +16,7 @@ import pandas as pd
 from transnet.analysis.run_data import RunData
 from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError, did_you_mean
+from transnet.model.genotype import BASAL
 from transnet.model.network import to_graph
 from transnet.results import estimates
 from transnet.results.store import Store
@@ -101,7 +102,7 @@ class SearchData:
             .agg({"evaluations": "last", "loss": "last", "loss_in_budget": "last", "to_epsilon": "min"})
         )
         evolved = self.lineage.replicates
-        replicate, entry = self._networks[:, :2].astype(np.int64).T
+        replicate, entry = self._networks[self._networks[:, 3] != BASAL, :2].astype(np.int64).T
         edges = np.bincount(entry * len(evolved) + replicate, minlength=len(self.entries) * len(evolved))
         needs = np.empty(len(table))
         for number, steps in history[history.method == LINEAGE].groupby("replicate"):

@@ -13,7 +13,7 @@ from transnet.sal.marginals import MAX_CELLS
 from transnet.sal.methods import METHODS
 from transnet.scenario.source import Settings, is_comparison
 from transnet.searches.data import LINEAGE
-from transnet.searches.race import Entry, Runner, encoding_of
+from transnet.searches.race import Entry, Runner, assay_of, encoding_of
 from transnet.searches.space import ENCODINGS
 
 Methods = Method | Iterable[Method] | Mapping[str, Method]
@@ -54,6 +54,8 @@ def searchable(settings: Settings) -> Experiment:
         if is_present:
             raise TransnetError(f"A search cannot take a scenario with {what}. {remedy}.")
     experiment = prepare(_DEFAULTS | settings | {"record_every": 1})  # gaps would make the lineage look slower
+    if experiment.scenario.network.feedback:
+        raise TransnetError("A search covers flat networks only, which have no loops. Remove network.feedback.")
     if (depth := experiment.limits[1]) > 1:
         raise TransnetError(
             f"A search covers flat networks only, and this scenario allows {depth} layers. "
@@ -88,8 +90,9 @@ def make_plan(
                 f"it has {name!r}: {settings!r}."
             )
     entries = [Entry(name, named[name], encoding, options.get(name, {})) for name in named for encoding in chosen]
+    assay = assay_of(experiment, 0)
     for entry in entries:
-        Runner(experiment, entry, budget, 0)  # the loop checks the method and its options
+        Runner(experiment, entry, budget, 0, assay)  # the loop checks the method and its options
     return Plan(entries, budget, notes)
 
 

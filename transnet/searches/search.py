@@ -58,7 +58,7 @@ def search(
     Raises
     ------
     TransnetError
-        For bad input, and for layers, populations, changes, comparisons and plug-ins, before any work starts.
+        For bad input, and for layers, feedback, populations, changes, comparisons and plug-ins, before any work starts.
 
     Examples
     --------

@@ -27,6 +27,9 @@ _HEADINGS = {
     "present": "edge|present|exists",
     "regulator_role": "regulatorrole",
     "target_role": "targetrole",
+    "gate": "targetgate",
+    "basal": "targetbasal",
+    "response": "responsetime",
 }
 _ENDS = ("regulator", "target")
 Named = Mapping[str, str | int]  # what the user says a column holds, and its heading or its number from 1

@@ -14,6 +14,7 @@ from transnet.formats.network.edges import from_listing
 from transnet.formats.network.effects import effect_named, has_signs
 
 _SHAPES = {"factor": "ellipse", "intermediate": "hexagon", "output": "box"}
+_GENE_KEYS = ("role", "gate", "basal")
 _HEADS = {"+": "normal", "-": "tee", "+-": "diamond", "?": "vee"}
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
 _PARSER = threading.Lock()  # pydot's is not safe in threads
@@ -23,10 +24,13 @@ def dot_text(graph: nx.DiGraph) -> str:
     """Return DOT. Weights are called `signed_weight`, since `weight` steers Graphviz's layout."""
     strongest = max((abs(weight) for _, _, weight in graph.edges(data="weight", default=0)), default=0) or 1
     lines = ["digraph network {", "  rankdir=LR;"]
-    for node, role in graph.nodes(data="role"):
+    if "response" in graph.graph:
+        lines.append(f"  response={_quoted(graph.graph['response'])};")
+    for node, data in graph.nodes(data=True):
         # Graphviz reads HTML entities in labels.
         label = node.replace("&", "&amp;") if "&" in node else None
-        lines.append(f"  {_quoted(node)}{_listed({'role': role, 'shape': _SHAPES.get(role), 'label': label})};")
+        kept = {key: data.get(key) for key in _GENE_KEYS}
+        lines.append(f"  {_quoted(node)}{_listed(kept | {'shape': _SHAPES.get(kept['role'] or ''), 'label': label})};")
     for regulator, gene, data in graph.edges(data=True):
         weight = data.get("weight")
         attributes = {
@@ -52,6 +56,8 @@ def parse_dot(text: str, where: str) -> nx.DiGraph:
         raise ValueError(f"line {error.lineno} cannot be read") from None
     listing = nx.MultiDiGraph() if dot.get_type() == "digraph" else nx.MultiGraph()
     _add_statements(dot.obj_dict, listing, {}, where)
+    if response := dot.get("response"):
+        listing.graph["response"] = _unquoted(response)
     is_signed = has_signs(weight for _, _, weight in listing.edges(data="weight"))
     for _, _, data in listing.edges(data=True):
         weight = data.pop("weight")
@@ -88,7 +94,7 @@ def _add_statements(part: Any, listing: nx.Graph, defaults: dict[str, str], wher
             defaults = given
         elif statement["name"] not in ("node", "graph"):
             named += _add_statements(statement["name"], listing, defaults, where)
-            kept = statement["attributes"].keys() & {"role", "Name", "label"}
+            kept = statement["attributes"].keys() & {*_GENE_KEYS, "Name", "label"}
             listing.nodes[named[-1]].update({k.lower(): v for k in kept if (v := html.unescape(given[k])) != named[-1]})
     return named
 

@@ -10,6 +10,7 @@ from transnet.formats.network.columns import Named
 from transnet.formats.network.dot import parse_dot
 from transnet.formats.network.edges import with_one_spelling
 from transnet.formats.network.exchange import parse_cytoscape, parse_gml, parse_graphml, parse_sif
+from transnet.formats.network.genes import as_numbers
 from transnet.formats.network.sbml import parse_sbml
 from transnet.formats.network.table import parse_table
 from transnet.formats.text import format_suffix, read_bytes, read_text, refuse_other_format
@@ -47,7 +48,8 @@ def read_network(
     networkx.DiGraph
         Nodes are names, as text, and edges run from regulator to gene. An edge has a `weight` if the file
         gives one, and an `effect` ("+", "-", "+-" or "?") if the file says more than the weight's sign does.
-        A pair that is listed several times is one edge.
+        A pair that is listed several times is one edge. What `write_network` wrote of gates, basal levels and
+        the response time is read back.
 
     Raises
     ------
@@ -60,6 +62,7 @@ def read_network(
     {'weight': -2.0}
     """
     graph = _parse(path, target_first, columns or {})
+    as_numbers(graph, str(path))
     is_evolved = any(role for _, role in graph.nodes(data="role"))
     return graph if is_evolved else with_one_spelling(graph, str(path), ignore_case)
 

@@ -1,4 +1,4 @@
-"""SBML in which each gene relaxes to the weighted sum of its regulators: dx/dt = sum of w * regulator - x."""
+"""SBML in which each gene relaxes to the level that its gate gives: dx/dt = (gate(input) - x) / response time."""
 
 import re
 from typing import Any
@@ -9,8 +9,10 @@ import networkx as nx
 
 from transnet.errors import TransnetError
 from transnet.formats.network.edges import add_edge
+from transnet.wording import listed
 
 _NAMESPACE = "urn:transnet:network"
+_GATES = ("linear", "sigmoid", "threshold", "product")
 
 
 def sbml_text(graph: nx.DiGraph) -> str:
@@ -27,6 +29,13 @@ def sbml_text(graph: nx.DiGraph) -> str:
                 f"SBML needs a weight on every edge, and {regulator} -> {gene} has none. Give it one, or write GraphML."
             )
 
+    for gene, data in graph.nodes(data=True):
+        gate = data.get("gate", "linear")
+        if gate not in _GATES:
+            raise TransnetError(f"SBML needs a rate law, and the gate {gate!r} of {gene} is none of {listed(_GATES)}.")
+        if gate == "product" and data.get("basal"):
+            raise TransnetError(f"{gene} has a basal level, which a product gene cannot have.")
+
     document = libsbml.SBMLDocument(3, 2)
     units = dict.fromkeys(("SubstanceUnits", "ExtentUnits", "TimeUnits", "VolumeUnits"), "dimensionless")
     model = _set(document.createModel(), Id="network", **units)
@@ -36,9 +45,21 @@ def sbml_text(graph: nx.DiGraph) -> str:
     # Names that are valid ids keep them, so that a simulator's user can write model["lacZ"].
     in_turn = sorted(graph, key=lambda node: not libsbml.SyntaxChecker.isValidSBMLSId(node))
     ids = {node: _new_id(node, taken) for node in in_turn}
-    weights = {}
-    for gene, role in graph.nodes(data="role"):
-        is_input = not graph.in_degree(gene) and role not in ("intermediate", "output")
+    values: dict[str, float] = {}
+
+    def parameter(name: str, value: float, tag: str, **attributes: str) -> str:
+        name = _new_id(name, taken)
+        _annotate(
+            _set(model.createParameter(), Id=name, Value=0.0, Units="dimensionless", Constant=True), tag, **attributes
+        )
+        values[name] = value
+        return name
+
+    response = parameter("response", graph.graph["response"], "response") if "response" in graph.graph else None
+    for gene, data in graph.nodes(data=True):
+        described = {key: str(data[key]) for key in ("role", "gate") if data.get(key)}
+        is_input = not graph.in_degree(gene) and data.get("role") not in ("intermediate", "output")
+        is_input &= not data.keys() & {"gate", "basal"}
         species = _set(
             model.createSpecies(),
             Id=ids[gene],
@@ -49,24 +70,30 @@ def sbml_text(graph: nx.DiGraph) -> str:
             BoundaryCondition=is_input,
             Constant=False,
         )
-        if role:
-            _annotate(species, "gene", role=str(role))
-        terms = []
+        if described:
+            _annotate(species, "gene", **described)
+        own, terms = ids[gene], []
         for regulator, _, weight in graph.in_edges(gene, data="weight"):
-            name = _new_id(f"w_{ids[regulator]}_{ids[gene]}", taken)
-            parameter = _set(model.createParameter(), Id=name, Value=0.0, Units="dimensionless", Constant=True)
-            _annotate(parameter, "edge", regulator=ids[regulator], target=ids[gene])
-            weights[name] = weight
-            terms.append((name, ids[regulator]))
-        if terms:
-            _add_reaction(model, _new_id(f"synthesis_{ids[gene]}", taken), ids[gene], terms)
+            name = parameter(f"w_{ids[regulator]}_{own}", weight, "edge", regulator=ids[regulator], target=own)
+            terms.append(_apply("times", _symbol(name), _symbol(ids[regulator])))
+        if "basal" in data and data.get("gate") != "product":
+            terms.append(_symbol(parameter(f"b_{own}", data["basal"], "basal", gene=own)))
+        if terms or data.get("gate") == "threshold":
+            reaction = _add_reaction(
+                model, _new_id(f"synthesis_{own}", taken), _gate(data.get("gate"), terms), response
+            )
+            _set(reaction.createProduct(), Species=own, Stoichiometry=1.0, Constant=True)
+            for regulator in graph.pred[gene]:
+                if regulator != gene:
+                    _set(reaction.createModifier(), Species=ids[regulator])
         if not is_input:
-            _add_reaction(model, _new_id(f"decay_{ids[gene]}", taken), ids[gene], [])
+            reaction = _add_reaction(model, _new_id(f"decay_{own}", taken), _symbol(own), response)
+            _set(reaction.createReactant(), Species=own, Stoichiometry=1.0, Constant=True)
 
     # libsbml prints 15 digits, and a float needs up to 17.
     return re.sub(
         r'(<parameter id="(\w+)" value=)"0"',
-        lambda found: f'{found[1]}"{weights[found[2]]!r}"',
+        lambda found: f'{found[1]}"{values[found[2]]!r}"',
         libsbml.writeSBMLToString(document),
     )
 
@@ -88,6 +115,10 @@ def parse_sbml(content: bytes, where: str) -> nx.DiGraph:
         if (edge := parameter.find(f".//{{{_NAMESPACE}}}edge")) is not None:
             ends = names[edge.attrib["regulator"]], names[edge.attrib["target"]]
             add_edge(graph, *ends, {"weight": parameter.attrib["value"]}, where)
+        elif (basal := parameter.find(f".//{{{_NAMESPACE}}}basal")) is not None:
+            graph.nodes[names[basal.attrib["gene"]]]["basal"] = parameter.attrib["value"]
+        elif parameter.find(f".//{{{_NAMESPACE}}}response") is not None:
+            graph.graph["response"] = parameter.attrib["value"]
     return graph
 
 
@@ -99,8 +130,8 @@ def _set(element: Any, **values: Any) -> Any:
 
 
 def _annotate(element: Any, tag: str, **attributes: str) -> None:
-    listed = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
-    _set(element, Annotation=f'<transnet:{tag} xmlns:transnet="{_NAMESPACE}"{listed}/>')
+    pairs = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
+    _set(element, Annotation=f'<transnet:{tag} xmlns:transnet="{_NAMESPACE}"{pairs}/>')
 
 
 def _new_id(name: str, taken: set[str]) -> str:
@@ -113,19 +144,36 @@ def _new_id(name: str, taken: set[str]) -> str:
     return candidate
 
 
-def _add_reaction(model: Any, name: str, gene: str, terms: list[tuple[str, str]]) -> None:
-    """Add synthesis at the rate sum(weight * regulator) or, without terms, decay at the gene's level."""
+# MathML, since the formula parser takes genes named pi or inf for constants.
+def _symbol(name: str) -> str:
+    return f"<ci>{name}</ci>"
+
+
+def _number(value: int) -> str:
+    return f'<cn sbml:units="dimensionless">{value}</cn>'
+
+
+def _apply(operator: str, *operands: str) -> str:
+    return f"<apply><{operator}/>{''.join(operands)}</apply>"
+
+
+def _gate(gate: str | None, terms: list[str]) -> str:
+    """The level to which a gene relaxes."""
+    given = _apply("times" if gate == "product" else "plus", *terms) if len(terms) > 1 else "".join(terms) or _number(0)
+    if gate == "threshold":
+        on = f"<piece>{_number(1)}{_apply('gt', given, _number(0))}</piece>"
+        return f"<piecewise>{on}<otherwise>{_number(-1)}</otherwise></piecewise>"
+    return _apply("tanh", given) if gate == "sigmoid" else given
+
+
+def _add_reaction(model: Any, name: str, level: str, response: str | None) -> Any:
+    """Add a reaction whose rate is a level for each response time."""
     import libsbml
 
     # Levels are deviations from a mean, so either rate can be negative.
     reaction = _set(model.createReaction(), Id=name, Reversible=True)
-    participant = reaction.createProduct() if terms else reaction.createReactant()
-    _set(participant, Species=gene, Stoichiometry=1.0, Constant=True)
-    for _, regulator in terms:
-        if regulator != gene:
-            _set(reaction.createModifier(), Species=regulator)
-    # MathML, since the formula parser takes genes named pi or inf for constants.
-    products = "".join(f"<apply><times/><ci>{w}</ci><ci>{x}</ci></apply>" for w, x in terms)
-    rate = f"<apply><plus/>{products}</apply>" if len(terms) > 1 else products or f"<ci>{gene}</ci>"
-    math = f'<math xmlns="http://www.w3.org/1998/Math/MathML"><apply><times/><ci>cell</ci>{rate}</apply></math>'
-    _set(reaction.createKineticLaw(), Math=libsbml.readMathMLFromString(math))
+    rate = _apply("times", _symbol("cell"), _apply("divide", level, _symbol(response)) if response else level)
+    namespaces = libsbml.SBMLNamespaces(3, 2)
+    math = f'<math xmlns="http://www.w3.org/1998/Math/MathML" xmlns:sbml="{namespaces.getURI()}">{rate}</math>'
+    _set(reaction.createKineticLaw(), Math=libsbml.readMathMLFromStringWithNamespaces(math, namespaces.getNamespaces()))
+    return reaction

@@ -33,15 +33,19 @@ def table_text(graph: nx.DiGraph, separator: str) -> str:
     edges: list[Any] = [*graph.edges(data=True), *(("", gene, {}) for gene in nx.isolates(graph))]
     # The role columns also tell the reader that a row may hold a lone gene.
     width = 6 if roles or len(edges) > graph.number_of_edges() else 4
-    rows = [["regulator", "target", "weight", "interaction", "regulator_role", "target_role"]]
+    kept = [key for key in ("gate", "basal") if nx.get_node_attributes(graph, key)]
+    response = [graph.graph["response"]] if "response" in graph.graph else []
+    headings = ["regulator", "target", "weight", "interaction", "regulator_role", "target_role"][:width]
+    rows = [[*headings, *(f"target_{key}" for key in kept), *("response_time" for _ in response)]]
     for u, v, data in edges:
-        rows.append([u, v, data.get("weight", ""), data.get("interaction", ""), roles.get(u, ""), roles.get(v, "")])
+        cells = [u, v, data.get("weight", ""), data.get("interaction", ""), roles.get(u, ""), roles.get(v, "")]
+        rows.append([*cells[:width], *(graph.nodes[v].get(key, "") for key in kept), *response])
     # Quotes keep a name from passing for a comment or, in another locale, for several cells.
     is_plain = not any(re.search(r"^#|[;,|]", node) for node in graph)
     text = io.StringIO()
     quoting: Any = csv.QUOTE_MINIMAL if is_plain else csv.QUOTE_NONNUMERIC
     csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting).writerows(
-        [as_text_cell(cell) if isinstance(cell, str) else cell for cell in row[:width]] for row in rows
+        [as_text_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     # Excel takes a file for UTF-8 only if it starts with this mark.
     return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
@@ -55,8 +59,10 @@ def parse_table(text: str, where: str, named: Named, target_first: bool) -> nx.D
     _check_widths(header, rows, where)
     weights = _weights(rows, columns.get("weight", []), separator, where)
 
+    basal, response = (_weights(rows, columns.get(key, []), separator, where) for key in ("basal", "response"))
+
     graph, edges = nx.DiGraph(), []
-    for row, weight in zip(rows, weights, strict=True):
+    for row, weight, level, time in zip(rows, weights, basal, response, strict=True):
         place = f"{where}, line {row.line}"
         cell = {meaning: from_text_cell(row.cell(*found)) for meaning, found in columns.items()}
         ends = [end for end in ("regulator", "target") if cell[end]]
@@ -70,6 +76,13 @@ def parse_table(text: str, where: str, named: Named, target_first: bool) -> nx.D
             raise TransnetError(f"{place}: {row} is undirected, so it does not say which gene regulates which.")
         for end in ends:
             graph.add_node(cell[end], **({"role": role} if (role := cell.get(f"{end}_role")) else {}))
+        for holder, key, value in (
+            (graph.nodes[cell["target"]], "gate", cell.get("gate") or None),
+            (graph.nodes[cell["target"]], "basal", level),
+            (graph.graph, "response", time),
+        ):
+            if value is not None and holder.setdefault(key, value) != value:
+                raise TransnetError(f"{place}: {row} has the {key} {value}, but an earlier row has {holder[key]}.")
         if cell.get("present", "1") not in ("0", "1"):
             raise TransnetError(f"{place}: {cell['present']!r} should be 1 for an edge, or 0 for none.")
         if len(ends) == 2 and cell.get("present") != "0":

@@ -11,6 +11,7 @@ from transnet.errors import TransnetError, did_you_mean
 from transnet.formats.network.dot import dot_text
 from transnet.formats.network.edges import for_writing
 from transnet.formats.network.exchange import cytoscape_text, graphml_text, sif_text
+from transnet.formats.network.genes import as_numbers
 from transnet.formats.network.sbml import sbml_text
 from transnet.formats.network.table import table_text
 from transnet.formats.text import format_suffix
@@ -32,7 +33,8 @@ WRITERS: dict[str, Callable[[nx.DiGraph], str]] = {
 def write_network(graph: nx.DiGraph, path: str | Path) -> None:
     """Write a network for Cytoscape, Graphviz, a spreadsheet or an SBML simulator.
 
-    Every format but SIF keeps the roles and the exact weights, and `read_network` reads them all.
+    Every format but SIF keeps the roles, the exact weights, the gates, the basal levels and the response time.
+    `read_network` reads them all.
 
     Parameters
     ----------
@@ -59,7 +61,9 @@ def write_network(graph: nx.DiGraph, path: str | Path) -> None:
             f"Cannot tell a network format from the name {path}. "
             f"End it with one of {', '.join(WRITERS)}.{did_you_mean(suffix, WRITERS)}"
         )
-    content = WRITERS[suffix](for_writing(graph)).encode()
+    graph = for_writing(graph)
+    as_numbers(graph, "The network")
+    content = WRITERS[suffix](graph).encode()
     if str(path).lower().endswith(".gz"):
         content = gzip.compress(content, mtime=0)
     try:
