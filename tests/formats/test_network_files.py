@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import transnet
 from transnet import TransnetError, read_network, write_network
 
 EXACT = [".graphml", ".cyjs", ".json", ".csv", ".tsv", ".dot", ".sbml", ".xml", ".graphml.gz", ".CSV"]
@@ -171,6 +172,70 @@ def test_sbml_is_valid_and_relaxes_to_the_weighted_sum(graph, tmp_path):
             level[gene] = sum(float(w) * level[u] for u, _, w in graph.in_edges(gene, data="weight"))
     simulator.steadyState()
     assert {gene: simulator[f"[{ids[gene]}]"] for gene in graph} == pytest.approx(level, abs=1e-9)
+
+
+def circuit(gate, output_gate, response=None):
+    graph = organism(AWKWARD[:3])
+    graph.graph.update({"response": response} if response else {})
+    for gene, basal in (("g1", 0.1 + 0.2), ("lacZ", -0.4), ("silent", 0.0)):
+        its_gate = gate if gene == "g1" else output_gate
+        graph.nodes[gene].update({"gate": its_gate} | ({} if its_gate == "product" else {"basal": basal}))
+    return graph
+
+
+@pytest.mark.parametrize("suffix", [".graphml", ".cyjs", ".csv", ".tsv", ".dot", ".sbml"])
+def test_gates_basal_levels_and_the_response_time_come_back_and_found_a_run(suffix, tmp_path):
+    graph, path = circuit("product", "sigmoid", 2.5), tmp_path / f"net{suffix}"
+    graph.add_weighted_edges_from([("lacZ", "lacZ", -0.5), ("lacZ", "g1", 0.25)])
+    graph.nodes["silent"]["basal"] = 0.5
+    back = round_trip(graph, path)
+    assert dict(back.nodes(data=True)) == dict(graph.nodes(data=True)) and back.graph["response"] == 2.5
+    scenario = {"generations": 0, "replicates": 1, "environment": {"factors": AWKWARD[:3]}, "time": {"response": 2.5}}
+    scenario["target"] = [{"gene": gene, "sparsity": 1} for gene in ("lacZ", "silent")]
+    scenario["network"] = {"gate": "product", "output_gate": "sigmoid", "feedback": True, "start": str(path)}
+    founder = transnet.run(scenario).network()
+    assert nx.get_edge_attributes(founder, "weight") == nx.get_edge_attributes(graph, "weight")
+    assert nx.get_node_attributes(founder, "basal") == {"lacZ": -0.4, "silent": 0.5}
+
+
+def simulated(graph, path):
+    libsbml, roadrunner = pytest.importorskip("libsbml"), pytest.importorskip("roadrunner")
+    write_network(graph, path)
+    document = libsbml.readSBMLFromFile(str(path))
+    document.checkConsistency()
+    assert document.getErrorLog().toString() == ""
+    ids = {species.getName(): f"[{species.getId()}]" for species in document.getModel().getListOfSpecies()}
+    return roadrunner.RoadRunner(str(path)), ids
+
+
+@pytest.mark.parametrize("gates", [("sigmoid",) * 2, ("threshold",) * 2, ("product", "linear"), ("linear", "product")])
+def test_sbml_settles_at_what_each_gate_predicts(gates, tmp_path):
+    graph = circuit(*gates)
+    simulator, ids = simulated(graph, tmp_path / "net.sbml")
+    for levels in np.random.default_rng(1).normal(size=(4, 3)):
+        factors = dict(zip(AWKWARD, levels, strict=False))
+        for name, level in factors.items():
+            simulator[ids[name]] = level
+        simulator.simulate(0, 60, 2)
+        predicted = transnet.predict(graph, factors).iloc[0].to_dict()
+        assert {gene: simulator[ids[gene]] for gene in predicted} == pytest.approx(predicted, abs=1e-4)
+
+
+def test_sbml_with_a_long_response_time_follows_our_time_course(tmp_path):
+    graph = circuit("sigmoid", "sigmoid", 100.0)
+    graph.add_weighted_edges_from([("lacZ", "lacZ", -0.5), ("lacZ", "g1", 1.0)])
+    simulator, ids = simulated(graph, tmp_path / "net.sbml")
+    pulse, theirs = np.repeat([-1.0, 1.0, -1.0], 200), []
+    for level in pulse[::200]:
+        simulator[ids[AWKWARD[0]]] = 4 * level
+        theirs += list(simulator.simulate(0, 200, 201, [ids["lacZ"], ids["g1"]]))[:-1]
+
+    def gap(response):
+        graph.graph["response"] = response
+        ours = transnet.predict(graph, {AWKWARD[0]: 4 * pulse, AWKWARD[1]: 1, AWKWARD[2]: 1})
+        return np.abs(ours[["lacZ", "g1"]].to_numpy() - theirs).max()
+
+    assert gap(100.0) < 0.01 and gap(80.0) > 0.05  # a step is Euler's, whose error is about 1 / response time
 
 
 def test_sbml_without_its_library_says_what_to_install(tmp_path, monkeypatch):

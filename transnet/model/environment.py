@@ -7,7 +7,6 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -62,17 +61,11 @@ class Environment:
 
     def variance(self, columns: Ints, weights: Floats) -> float:
         """The mean square of a weighted sum of columns, which may repeat."""
-        return float(self.variances(np.asarray(columns, np.int64)[None], np.asarray(weights, float)[None])[0])
-
-    def variances(self, columns: Ints, weights: Floats) -> Floats:
-        """The `variance` of each row of `columns` and `weights`."""
-        common: Any = 0.0
+        columns, weights, common = np.asarray(columns, np.int64), np.asarray(weights, float), 0.0
         if self.table is not None:
-            common = np.mean(((weights * self._table_share(columns))[:, None] @ self.table[columns]) ** 2, axis=(1, 2))
+            common = float(np.mean(((weights * self._table_share(columns)) @ self.table[columns]) ** 2))
         elif self.modules:
             common = self.shared**2 * _squared_totals(columns % self.modules, weights)
-        if not self.smoothness:
-            return common + np.zeros(len(columns))
         return common + self.smoothness**2 * _squared_totals(columns, weights * (columns < self.factors))
 
     def fingerprint(self) -> int:
@@ -88,33 +81,13 @@ class Environment:
             return self.factors * (noise + math.sqrt(3) * self.shared) ** 2
         return float(np.max(np.sum((self.shared * np.abs(self.table[: self.factors]) + noise) ** 2, axis=0)))
 
-    def draw(self, rng: np.random.Generator, size: int, columns: Ints) -> Floats:
-        """A sample of some distinct columns, `size` x columns, for the parts that run in NumPy."""
-
-        if self.chance_on:
-            return np.where(rng.random((size, len(columns))) < self.chance_on, 1.0, -1.0)
-
-        def noise(width: int) -> Any:
-            return rng.uniform(-math.sqrt(3), math.sqrt(3), (size, width))
-
-        levels = noise(len(columns)) * np.where(columns < self.factors, self.smoothness, 0.0)
-        if self.table is not None:
-            rows = rng.integers(self.table.shape[1], size=size)
-            levels += self.table[columns][:, rows].T * self._table_share(columns)
-        elif self.modules:
-            modules, position = np.unique(columns % self.modules, return_inverse=True)
-            levels += self.shared * noise(len(modules))[:, position]
-        return levels
-
     def _table_share(self, columns: Ints) -> Floats:
         return np.where(columns < self.factors, self.shared, 1.0)
 
 
-def _squared_totals(labels: Ints, weights: Floats) -> Floats:
-    """For each row: total the weights of each label, and sum the squares of the totals."""
-    span = labels.max(initial=0) + 1
-    cells, position = np.unique((labels + span * np.arange(len(labels))[:, None]).ravel(), return_inverse=True)
-    return np.bincount(cells // span, np.bincount(position, weights.ravel()) ** 2, len(labels)).astype(float)
+def _squared_totals(labels: Ints, weights: Floats) -> float:
+    """Total the weights of each label, and sum the squares of the totals."""
+    return float(np.sum(np.bincount(np.unique(labels, return_inverse=True)[1], weights) ** 2))
 
 
 @dataclass(frozen=True, eq=False)

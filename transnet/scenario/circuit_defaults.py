@@ -16,7 +16,7 @@ _RATES = {"scale": 1.0, "adjust": 1.0, "add": 1.0, "nudge": 1.0, "split": 0.2, "
 _CHEAP_BITS = 12  # going through every condition of so many binary factors costs no more than a sample
 _SAMPLES, _POPULATION_SAMPLES = 4096, 1024
 _EPISODE_STEPS = 4096  # of all a sample's episodes together
-_MEASURED_TOLERANCE = 5e-5
+_MEASURED_TOLERANCE = 5e-5  # of R²
 
 
 def fill_time(defaults: Defaults) -> None:
@@ -41,8 +41,9 @@ def fill_circuit(defaults: Defaults, problem: Problem) -> None:
     """Fill the keys whose defaults differ from those of the paper's model."""
     scenario, fill, genes = defaults.scenario, defaults.fill, Genes.of(defaults.scenario)
     fill("network.basal", genes.basal)
-    fill("network.max_depth", max(1, problem.founder_depth))
-    fan_in = problem.sparsity if problem.is_measured else max(4, problem.sparsity + 2)
+    depth = fill("network.max_depth", max(1, problem.founder_depth))
+    # A gene that is full of factors has no room to gain an intermediate.
+    fan_in = problem.sparsity if problem.is_measured and depth == 1 else max(4, problem.sparsity + 2)
     fill("network.max_fan_in", max(fan_in, problem.founder_fan_in))
     bound = 2 * problem.max_weight
     if {genes.gate, genes.output_gate} & set(BOUNDED):
@@ -60,10 +61,8 @@ def fill_circuit(defaults: Defaults, problem: Problem) -> None:
         fill("selection.samples", _samples(scenario, problem))
     if not (scenario.population or scenario.plugins):
         accuracy = min(scenario.epsilon or math.inf, 0.01 * problem.variance)
-        fill(
-            "selection.tolerance",
-            _MEASURED_TOLERANCE if problem.is_measured else rounded(accuracy / (8 * problem.outputs)),
-        )
+        tolerance = _MEASURED_TOLERANCE * problem.variance if problem.is_measured else accuracy / 8
+        fill("selection.tolerance", rounded(tolerance / problem.outputs))
         fill("mutation.offspring", count((20 * problem.factors + 500) * problem.outputs))
 
 
