@@ -10,6 +10,7 @@ SCRIPTS = (
     "circuits.py",
     "populations.py",
     "comparisons.py",
+    "first_run.py",
     "commands.py",
     "features.py",
     "tables.py",

@@ -36,7 +36,8 @@ INTRODUCTION = """\
 # The catalogue
 
 Each scenario asks one question. `transnet run NAME` answers it, and `transnet new NAME` copies the scenario, with
-its data, for you to edit. `python scripts/make_pictures.py` makes this page from the scenarios' files, and each
+its data, for you to edit. A star marks a good place to begin.
+`python scripts/make_pictures.py` makes this page from the scenarios' files, and each
 picture from a run with the scenario's own seed."""
 
 
@@ -105,9 +106,13 @@ def paragraphs(text: str) -> list[str]:
 
 
 def catalogue_page() -> str:
-    scenarios = {name: tomllib.loads(catalogue.path_of(name).read_text("utf-8")) for name in catalogue.names()}
-    rows = [f"| [{name}](#{name}) | {escaped(scenario['title'])} |" for name, scenario in scenarios.items()]
-    parts = [INTRODUCTION, "\n".join(["| Scenario | Question |", "|---|---|", *rows])]
+    entries = catalogue.entries()
+    scenarios = {entry.name: tomllib.loads(catalogue.path_of(entry.name).read_text("utf-8")) for entry in entries}
+    rows = [
+        f"| {each.theme} | [{each.name}](#{each.name}){' ★' if each.beginner else ''} | {escaped(each.title)} |"
+        for each in entries
+    ]
+    parts = [INTRODUCTION, "\n".join(["| Theme | Scenario | Question |", "|---|---|---|", *rows])]
     for name, scenario in scenarios.items():
         parts += [f"## {name}", f"**{escaped(scenario['title'])}**", *paragraphs(scenario.get("description", ""))]
         parts.append(f"![What a run of {name} gives](images/catalogue-{name}.png)")

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -26,7 +27,7 @@ def command(tmp_path, monkeypatch, capsys):
 def test_list_names_every_scenario(command):
     status, output = command("list")
     assert status == 0
-    assert [line.split()[0] for line in output.splitlines()] == catalogue.names()
+    assert sorted(re.findall(r"^[* ] (\S+)  ", output, re.MULTILINE)) == catalogue.names()
 
 
 @pytest.mark.parametrize("arguments", ["list", "--help", "run --help"])

@@ -38,7 +38,7 @@ def test_a_change_to_a_kernel_in_another_file_is_compiled_afresh(tmp_path):
 def test_two_kinds_of_processor_keep_their_own_code_in_one_cache(tmp_path):
     assert ask(tmp_path, 1, tmp_path / "cache") == ["1", "1"]
     assert ask(tmp_path, 1, tmp_path / "cache", NUMBA_CPU_NAME="generic") == ["1", "1"]
-    assert len(list((tmp_path / "cache" / "transnet").iterdir())) == 2
+    assert len(list((tmp_path / "cache" / "transnet").glob("ask-*"))) == 2
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):

@@ -1,5 +1,6 @@
 """`transnet list` and `transnet new`."""
 
+import itertools
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -11,10 +12,14 @@ from transnet.scenario import catalogue
 
 def list_scenarios() -> None:
     """List the scenarios of the catalogue."""
-    titles = catalogue.titles()
-    width = max(map(len, titles))
-    for name, title in titles.items():
-        print(f"{name:{width}}  {title}")
+    entries = catalogue.entries()
+    width = max(len(entry.name) for entry in entries)
+    for theme, members in itertools.groupby(entries, lambda entry: entry.theme):
+        print(theme)
+        for entry in members:
+            print(f"{'*' if entry.beginner else ' '} {entry.name:{width}}  {entry.title}")
+        print()
+    print("* marks a good place to begin. Run one with `transnet run NAME`, or watch it with `transnet explore`.")
 
 
 def new(

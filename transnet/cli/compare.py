@@ -50,6 +50,6 @@ def compare(
         varied[key] = _values(text)
     settings = options.settings_from(scenario, assignments)
     folder = options.results_folder(out, Path(scenario).stem)
-    with options.resumable(folder):
+    with options.working_in(folder, options.cores(workers)):
         cores = options.cores(workers)
         options.show(transnet.compare(settings, varied, cores, folder, scheduler=scheduler, progress=True), folder)

@@ -5,7 +5,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -62,10 +62,15 @@ def results_folder(out: Path | None, name: str, kind: str = "results") -> Path:
 
 
 @contextmanager
-def resumable(folder: Path) -> Iterator[None]:
-    """On Ctrl-C, say how to carry on and exit at once. What was saved is whole, so nothing needs tidying."""
+def working_in(folder: Path, workers: int = 1, has_population: bool = False) -> Iterator[None]:
+    """Around a command's work. On Ctrl-C it says how to carry on and exits at once, since what was saved is whole."""
     try:
-        yield
+        from transnet.compiled.calls import on_compile
+        from transnet.runs.compile_ahead import compiling_ahead
+        from transnet.runs.progress import say_compiling
+
+        with on_compile(say_compiling), compiling_ahead(has_population) if workers > 1 else nullcontext():
+            yield
     except (KeyboardInterrupt, ImportError) as error:
         # Ctrl-C while a compiled library loads arrives as the cause of an ImportError.
         if isinstance(error, ImportError) and not isinstance(error.__cause__, KeyboardInterrupt):

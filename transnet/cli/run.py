@@ -39,7 +39,7 @@ def run(
     settings = overridden(settings, {key: value for key, value in given.items() if value})
     settings = overridden(settings, options.overrides(assignments))
     folder = options.results_folder(out, Path(scenario).stem if scenario else str(target))
-    with options.resumable(folder):
+    with options.working_in(folder, options.cores(workers), "population" in settings):
         options.show(transnet.run(settings, options.cores(workers), folder, progress=True), folder)
 
 
@@ -51,6 +51,6 @@ def resume(
 ) -> None:
     """Finish an interrupted run or comparison, or give it a new budget with --set generations=N."""
     overrides = options.overrides(assignments)
-    with options.resumable(folder):
+    with options.working_in(folder, options.cores(workers)):
         cores = options.cores(workers)
         options.show(transnet.resume(folder, overrides, workers=cores, progress=True, scheduler=scheduler), folder)

@@ -37,5 +37,5 @@ def search(
     chosen = {name: value for name, value in given.items() if value is not None}
     settings = options.settings_from(scenario, assignments)
     folder = options.results_folder(out, Path(scenario).stem, "search")
-    with options.resumable(folder):
+    with options.working_in(folder):
         options.show(transnet.search(settings, out=folder, progress=True, **chosen), folder)

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import types
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from numba.core.registry import cpu_target
 from numba.misc.appdirs import user_cache_dir
 
 from transnet.compiled.jit import KERNELS
+
+_PATIENCE_SECONDS = 60
 
 
 def _ingredients(function: Any, seen: set) -> Iterator[Any]:
@@ -69,3 +72,14 @@ def save(name: str, compiled: Any) -> None:
             return
         except OSError:
             continue
+
+
+@contextmanager
+def turn_at(name: str) -> Iterator[None]:
+    """Wait while another process compiles the same thing. Without a lock both do, which is only slower."""
+    from filelock import FileLock
+
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):
+            stack.enter_context(FileLock(_folders()[0] / "locks" / name, timeout=_PATIENCE_SECONDS))
+        yield

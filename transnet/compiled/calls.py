@@ -8,7 +8,7 @@ import ctypes
 import functools
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
 
 from llvmlite import ir
@@ -59,8 +59,6 @@ class EntryPoint(Generic[P, R]):
         self.__doc__ = function.__doc__
 
     def _compile(self, signature: Any) -> tuple[str, Any]:
-        for listener in list(_listeners):
-            listener()
         library = cpu_target.target_context.codegen().create_library(self._function.__name__)
         library.enable_object_caching()
         result = translate(
@@ -72,8 +70,13 @@ class EntryPoint(Generic[P, R]):
     def address(self) -> int:
         signature = _signature(self._function)
         name = cache.file_name(self._function, [getattr(kind, "layout", kind) for kind in signature.args])
-        with global_compiler_lock:
-            if saved := cache.load(name):
+        with global_compiler_lock, ExitStack() as compiling:
+            if not (saved := cache.load(name)):
+                for listener in list(_listeners):
+                    listener()
+                compiling.enter_context(cache.turn_at(name))
+                saved = cache.load(name)
+            if saved:
                 symbol, library = saved[0], cpu_target.target_context.codegen().unserialize_library(saved[1])
             else:
                 with _no_collection():

@@ -1,10 +1,18 @@
 """The progress bar, shown only when asked for."""
 
+import functools
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from transnet.compiled.calls import on_compile
 from transnet.runs.herd import Progress
+
+
+@functools.cache
+def say_compiling() -> None:
+    """Once in a process."""
+    print("Compiling parts of the simulation that this machine has not run before.", file=sys.stderr)
 
 
 @contextmanager
@@ -27,12 +35,5 @@ def progress_bar(is_shown: bool, label: str = "Evolving", stages: int = 1) -> It
         *columns, console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter)
     )
     task = bar.add_task(label, total=stages)
-    said: list[str] = []
-
-    def say_compiling() -> None:
-        if not said:
-            said.append("Compiling parts of the simulation that this machine has not run before.")
-            console.print(said[0], highlight=False, soft_wrap=True)
-
     with bar, on_compile(say_compiling):
         yield lambda share: bar.update(task, completed=share)

@@ -4,6 +4,7 @@ import os
 import shutil
 import tomllib
 from pathlib import Path
+from typing import NamedTuple
 
 from transnet.errors import TransnetError, did_you_mean
 
@@ -12,6 +13,17 @@ FOLDER = (_PACKAGE if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent) / 
 """Inside the package in a wheel, and beside it in a checkout."""
 PREFIX = "catalogue:"
 """Before the name of a bundled file, it stands for that folder, wherever transnet is installed."""
+
+_THEMES = {
+    "Finding regulators": "lac-operon acid-response needle-in-genome greedy-trap yeast-genome",
+    "Limits and costs": "promoter-budget short-cascades wiring-cost yeast-regulon bow-tie",
+    "Logic": "lac-logic xor-depth switch-or-dial parity-trap dimers",
+    "Time": "persistence-detector pulse-generator price-of-depth autoregulation memory",
+    "Changing worlds": "diet-switch varying-goals retina replay-the-tape",
+    "Populations": "drift-barrier clonal-interference bottleneck islands why-sex robustness",
+    "The theorems": "theorem-1 theorem-2",
+}
+_FOR_BEGINNERS = ("lac-operon", "promoter-budget", "lac-logic", "persistence-detector", "diet-switch")
 
 
 def portable(path: str) -> str:
@@ -30,8 +42,22 @@ def path_of(name: str) -> Path:
     return FOLDER / f"{name}.toml"
 
 
-def titles() -> dict[str, str]:
-    return {name: tomllib.loads(path_of(name).read_text("utf-8"))["title"] for name in names()}
+class Entry(NamedTuple):
+    name: str
+    title: str
+    theme: str
+    beginner: bool
+
+
+def entries() -> list[Entry]:
+    """The scenarios, by theme."""
+    present = names()
+    return [
+        Entry(name, tomllib.loads(path_of(name).read_text("utf-8"))["title"], theme, name in _FOR_BEGINNERS)
+        for theme, members in _THEMES.items()
+        for name in members.split()
+        if name in present
+    ]
 
 
 def copy_out(name: str, destination: Path) -> list[Path]:
