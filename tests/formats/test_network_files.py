@@ -46,7 +46,7 @@ def test_names_roles_and_weights_come_back_exactly(graph, suffix, tmp_path):
 
 
 names = st.text(st.characters(exclude_categories=["C"]), min_size=1, max_size=6).filter(
-    lambda s: s == " ".join(unicodedata.normalize("NFKC", s).split())
+    lambda s: s == " ".join(unicodedata.normalize("NFKC", s).split()).rstrip(".")
 )
 weights = st.floats(allow_nan=False, allow_infinity=False)
 

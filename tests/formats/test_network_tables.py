@@ -103,6 +103,7 @@ def test_target_first(read):
         ("regulator,target,weight\ncrp,,1\n", "line 2"),
         ("target,weight\nlacZ,1.5\naraB,2\n", "'target | weight' do not say"),
         ("left,right,weight\ncrp,lacZ,1.25\n", "'left | right | weight' do not say"),
+        ("#bound_gene\tbinder\nlacZ\tcrp\n", "do not say"),
         ("bound_gene,binder\nlacZ,crp\n", "do not say"),
         ("Ziel,Regler\nb0344,b3357\nb0343,b3357\nb0342,b0345\n", "do not say"),
         ("R1,Crp,G1,lacZ,+\nR2,LacI,G1,lacZ,-\n", "cannot tell the regulators and targets"),

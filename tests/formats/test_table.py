@@ -235,8 +235,6 @@ def test_dataframes():
         read_table(frame.assign(crp=math.inf), targets=["lacZ"])
     with pytest.raises(TransnetError, match="no rows"):
         read_table(pd.DataFrame())
-    with pytest.raises(TransnetError, match="not a ndarray"):
-        read_table(np.eye(2))
 
 
 def test_a_damaged_workbook(tmp_path):

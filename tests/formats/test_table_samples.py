@@ -49,6 +49,10 @@ def test_a_column_that_behaves_unlike_the_samples_is_left_out_by_name(make, gene
     assert table.samples == tuple(samples) and column in table.notes[0]
 
 
+def test_the_mean_of_the_samples_is_no_sample():
+    assert read(logs().assign(overall=logs().mean(axis=1).round(2))).samples == tuple(NUMBERED)
+
+
 @pytest.mark.parametrize(
     "frame",
     [

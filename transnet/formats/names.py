@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from transnet.errors import TransnetError
@@ -32,17 +32,23 @@ def read_names(path: str | Path) -> list[str]:
     return list(dict.fromkeys(name for name in names if name))
 
 
-def name_finder(names: Iterable[str]) -> Callable[[str], list[str]]:
-    """Return a function that finds a name among `names` as in a table: as spelt or, failing that, in any case."""
+def place_finder(names: Sequence[str]) -> Callable[[str], list[int]]:
+    """Return a function that finds where a name stands: as spelt if it does anywhere, else in any letter case."""
     index = defaultdict(list)
-    for name in names:
-        index[folded(clean_name(name))].append(name)
+    for at, name in enumerate(names):
+        index[folded(clean_name(name))].append(at)
 
-    def find(wanted: str) -> list[str]:
-        alike = index.get(folded(clean_name(wanted)), [])
-        return [name for name in alike if clean_name(name) == clean_name(wanted)] or alike
+    def find(wanted: str) -> list[int]:
+        alike = index.get(folded(wanted := clean_name(wanted)), []) if wanted else []
+        return [at for at in alike if clean_name(names[at]) == wanted] or alike
 
     return find
+
+
+def name_finder(names: Sequence[str]) -> Callable[[str], list[str]]:
+    """Return a function that gives a name as `names` spell it."""
+    find = place_finder(names)
+    return lambda wanted: [names[at] for at in find(wanted)]
 
 
 def _unquoted(cell: str) -> str:

@@ -24,14 +24,11 @@ _OTHER_FORMATS = {
     "a Matrix Market file": "mtx",
     "an R data file": "rds rda rdata",
     "an HDF5 file (10x, Loom, GCTX or AnnData)": "h5 hdf5 loom gctx h5ad h5seurat h5mu",
-    "a MATLAB, SPSS, Stata or SAS file": "mat sav dta sas7bdat",
-    "a NumPy or pickle file": "npy npz pkl pickle",
+    "a MATLAB, SPSS, Stata, SAS, NumPy or pickle file": "mat sav dta sas7bdat npy npz pkl pickle",
     "an Arrow (Feather or Parquet) file": "feather arrow parquet",
     "a zip, tar or other archive": "zip tar tgz bz2 xz zst 7z rar",
-    "raw data (CEL, IDAT, BAM or FASTQ)": "cel idat bam fastq fq",
-    "a GEO SOFT file": "soft",
-    "an Excel or other workbook": "xlsx xls ods numbers",
-    "a document (PDF, Word, HTML, SVG, JSON or TOML)": "pdf doc docx html svg json toml",
+    "raw data (CEL, IDAT, BAM, FASTQ or GEO SOFT)": "cel idat bam fastq fq soft",
+    "a workbook or document (Excel, PDF, Word, HTML, JSON)": "xlsx xls ods numbers pdf doc docx html svg json toml",
     "a Cytoscape or Gephi file (CYS, CX, XGMML or GEXF)": "cys cx cx2 xgmml gexf",
     "a BoolNet file of Boolean rules": "bnet",
     "a GMT file of gene sets": "gmt",
@@ -63,9 +60,7 @@ def read_text(path: str | Path) -> str:
     reading = min(readings, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if reading is None or "\0" in str(reading):
         refuse_other_format(path)
-        raise TransnetError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252, or has NUL bytes in it. Save it as UTF-8 text."
-        )
+        raise TransnetError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, or has NUL bytes. Save it as UTF-8.")
     return str(reading).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -86,16 +81,11 @@ def read_bytes(path: str | Path) -> bytes:
     room = min(MAX_TEXT_BYTES, free_memory() // _MEMORY_PER_BYTE)
     try:
         with open(path, "rb") as file:
-            _check_size(path, Path(path).stat().st_size, room)
-            if not file.peek(2).startswith(b"\x1f\x8b"):
-                return file.read()
-            pieces, size = [], 0
-            with gzip.open(file) as unpacked:
-                while piece := unpacked.read(2**24):
-                    pieces.append(piece)
-                    size += len(piece)
-                    _check_size(path, size, room)
-            return b"".join(pieces)
+            size = Path(path).stat().st_size
+            if file.peek(2).startswith(b"\x1f\x8b"):
+                size = len(content := gzip.open(file).read(room + 1))  # noqa: SIM115  (it closes with the file)
+            elif size <= room:
+                content = file.read()
     except FileNotFoundError:
         raise TransnetError(f"There is no file {path}. Check its name and folder.") from None
     except IsADirectoryError:
@@ -104,14 +94,10 @@ def read_bytes(path: str | Path) -> bytes:
         raise TransnetError(f"{path} is a damaged or incomplete gzip file. Fetch it again.") from None
     except OSError as error:
         raise TransnetError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def _check_size(path: str | Path, size: int, room: int) -> None:
     if size > room:
         bound = "the limit" if room == MAX_TEXT_BYTES else "what this machine's free memory can read"
-        raise TransnetError(
-            f"{path} holds more than {room / 2**30:.3g} GiB, which is {bound}. Cut it down to the genes that you need."
-        )
+        raise TransnetError(f"{path} holds more than {room / 2**30:.3g} GiB, which is {bound}. Keep fewer genes.")
+    return content
 
 
 def find_separator(lines: Iterable[str]) -> str:
@@ -180,6 +166,4 @@ def split_rows(
             done = reader.line_num
     except csv.Error:
         pass
-    raise TransnetError(
-        f"{source}, line {first + done}: a cell does not end. Look for a quotation mark that is never closed."
-    )
+    raise TransnetError(f"{source}, line {first + done}: a cell does not end. Look for an unclosed quotation mark.")

@@ -121,7 +121,7 @@ def own_frames(scenario: Scenario) -> None:
 def _known(scenario: Scenario, names: Names) -> dict[str, list[str]]:
     if not any(section.known for targets in scenario.all_targets() for section in targets):
         return {}
-    from transnet.formats.network.known_edges import known_regulators
+    from transnet.runs.known_edges import known_regulators
 
     if any(section.known for targets in scenario.all_targets()[1:] for section in targets):
         raise TransnetError("target.known belongs to the first [target], not to a change.")

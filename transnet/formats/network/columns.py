@@ -55,9 +55,23 @@ def heading_meaning(heading: str) -> str | None:
     return next((meaning for meaning, pattern in _HEADINGS.items() if re.fullmatch(pattern, word)), None)
 
 
-def names_both_ends(cells: list[str]) -> bool:
+def _names_both_ends(cells: list[str]) -> bool:
     """Tell whether these cells head a column of regulators and one of targets."""
     return len(set(map(heading_meaning, cells)) & {*_ENDS, "gene"}) > 1
+
+
+def _has_heading_words(text: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*", text)
+    return any(len(word) > 2 and word not in ("output", "beta") and heading_meaning(word) for word in words)
+
+
+def is_commented_header(comment: str, below: str, separator: str) -> bool:
+    """Tell a header that starts with # from a remark."""
+    words = comment.split(separator)
+    is_known = all(map(heading_meaning, words[:2])) and _names_both_ends(words)
+    return is_known or (
+        separator != " " and len(words) == below.count(separator) + 1 > 1 and _has_heading_words(comment)
+    )
 
 
 def _is_value(cell: str) -> bool:
@@ -69,7 +83,7 @@ def split_header(rows: list[Row], where: str, named: Named) -> tuple[list[str], 
     headings = {name.casefold() for name in named.values() if isinstance(name, str)}
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         is_named = bool(headings.intersection(map(str.casefold, row.cells)))
-        if is_named or (names_both_ends(row.cells) and not any(map(_is_value, row.cells))):
+        if is_named or (_names_both_ends(row.cells) and not any(map(_is_value, row.cells))):
             below = [other for other in rows[index + 1 :] if other.cells != row.cells]
             # Genes can be called TF, output or gene1, but they tend to recur.
             names = {cell for other in below for cell in other.cells}
@@ -92,11 +106,12 @@ def _is_unlike(top: Row, below: list[Row]) -> bool:
     """Tell a header from an edge: its names do not recur, and it has a heading's words or lacks what all edges have."""
     if any(map(_is_value, top.cells)) or any(cell in top.cells[:2] for row in below for cell in row.cells[:2]):
         return False
-    words = re.findall(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*", " ".join(top.cells))
-    if any(len(word) > 2 and word not in ("output", "beta") and heading_meaning(word) for word in words):
-        return True
     columns = [(cell, [row.cell(at) for row in below[:50]]) for at, cell in enumerate(top.cells)]
-    if below and any(cell and all(map(_is_value, cells)) for cell, cells in columns):
+    if (
+        _has_heading_words(" ".join(top.cells))
+        or below
+        and any(cell and all(map(_is_value, cells)) for cell, cells in columns)
+    ):
         return True
     traits = (str.isupper, re.compile(r"\d").search)
     return len(below) > 2 and any(all(all(map(has, c)) and not has(h) for h, c in columns[:2]) for has in traits)

@@ -24,8 +24,7 @@ def require_network(graph: object) -> None:
     """Raise TransnetError unless `graph` is a DiGraph whose weights, if any, are finite numbers."""
     if not isinstance(graph, nx.DiGraph) or graph.is_multigraph():
         raise TransnetError(
-            f"A network must be a networkx.DiGraph, not {type(graph).__name__}. "
-            "Get one from result.network() or transnet.read_network(path)."
+            f"A network must be a networkx.DiGraph, as result.network() is, not {type(graph).__name__}."
         )
     for regulator, gene, weight in graph.edges(data="weight", default=0):
         if not isinstance(weight, Real) or not math.isfinite(weight):
@@ -53,9 +52,8 @@ def add_edge(graph: nx.DiGraph, regulator: str, gene: str, attributes: Mapping[s
     An `interaction` that names an effect becomes `effect`, which is kept only if the weight does not say
     the same. A positive weight beside "represses" is a magnitude, and is made negative.
     """
+    edge, effect = f"{where}: {regulator} -> {gene}", _stated_effect(attributes)
     data = {key: value for key, value in attributes.items() if value is not None and value != ""}
-    edge = f"{where}: {regulator} -> {gene}"
-    effect = _stated_effect(data)
     data = {key: value for key, value in data.items() if key.lower() not in _EFFECT_KEYS or not effect_named(value)}
     if "weight" in data:
         try:
@@ -68,30 +66,22 @@ def add_edge(graph: nx.DiGraph, regulator: str, gene: str, attributes: Mapping[s
             raise TransnetError(f"{edge} is said to activate, but its weight is {weight}. Correct one of them.")
         data["weight"] = -weight if effect == "-" and weight > 0 else weight
 
-    earlier = graph.get_edge_data(regulator, gene)
-    if earlier is not None:
+    if (earlier := graph.get_edge_data(regulator, gene)) is not None:
         if "weight" in earlier and data.get("weight", earlier["weight"]) != earlier["weight"]:
-            raise TransnetError(
-                f"{edge} is listed again with another weight ({earlier['weight']}, then {data['weight']}). "
-                "Keep one of them."
-            )
+            raise TransnetError(f"{edge} is listed again with another weight than {earlier['weight']}. Keep one.")
         known = {edge_effect(earlier), effect or edge_effect(data)} - {"?"}
         effect = "+-" if len(known) > 1 else min(known, default="?")
         earlier.pop("effect", None)
         data |= earlier
     if effect and effect != edge_effect(data):
         data["effect"] = effect
-    graph.add_edge(regulator, gene)
-    graph.edges[regulator, gene].update(data)
+    graph.add_edges_from([(regulator, gene, data)])
 
 
 def from_listing(listing: nx.Graph, where: str) -> nx.DiGraph:
     """Return the network in a graph as a library parsed it: with names for ids, and parallel edges merged."""
     if not listing.is_directed():
-        raise TransnetError(
-            f"{where} holds an undirected graph, so it does not say which gene regulates which. "
-            "Export it as a directed graph."
-        )
+        raise TransnetError(f"{where} holds an undirected graph, so it does not say which gene regulates which.")
     names = {node: str(node) for node in listing}
     nodes = {node: dict(data) for node, data in listing.nodes(data=True)}
     for key in ("name", "label"):
@@ -119,8 +109,8 @@ def with_one_spelling(graph: nx.DiGraph, where: str, ignore_case: bool | None) -
     spelling: dict[str, str] = {}
     cased: dict[str, str] = {}
     names = {}
-    for node in sorted(graph, key=lambda node: not graph.in_degree(node)):
-        plain = unicodedata.normalize("NFKC", clean_name(node))
+    for node in sorted(graph, key=lambda node: (not graph.in_degree(node), not node.isascii(), len(node))):
+        plain = unicodedata.normalize("NFKC", clean_name(node)).rstrip(".")
         names[node] = spelling.setdefault(plain.casefold() if ignore_case else plain, node)
         if (other := cased.setdefault(plain.casefold(), names[node])) != names[node] and ignore_case is None:
             raise TransnetError(
@@ -162,13 +152,9 @@ def for_writing(graph: nx.DiGraph) -> nx.DiGraph:
 
 
 def _scalars(attributes: Mapping[Any, Any]) -> dict[str, Any]:
-    scalars = {}
-    for key, value in attributes.items():
-        value = _built_in(value)
-        if value is not None and value == value:  # NaN stands for a missing value, and JSON has none.
-            is_scalar = isinstance(value, str | int | float)
-            scalars[str(key)] = value if is_scalar else json.dumps(value, default=_built_in)
-    return scalars
+    plain = {str(key): _built_in(value) for key, value in attributes.items()}
+    given = {key: value for key, value in plain.items() if value is not None and value == value}  # JSON has no NaN
+    return {k: v if isinstance(v, str | int | float) else json.dumps(v, default=_built_in) for k, v in given.items()}
 
 
 def _built_in(value: Any) -> Any:

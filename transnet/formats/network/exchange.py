@@ -21,20 +21,18 @@ def graphml_text(graph: nx.DiGraph) -> str:
     listing = nx.MultiDiGraph()  # networkx writes a multigraph's keys as the edges' ids.
     listing.graph.update(graph.graph)
     listing.add_nodes_from((node, data | {"name": node}) for node, data in graph.nodes(data=True))
-    listing.add_edges_from(
-        (u, v, key, data) for key, (u, v, data) in zip(_edge_ids(graph), graph.edges(data=True), strict=True)
-    )
+    listing.add_edges_from((u, v, key, data) for key, (u, v, data) in _with_ids(graph))
     document = io.BytesIO()
     nx.write_graphml_xml(listing, document, infer_numeric_types=True)
     return document.getvalue().decode()
 
 
-def _edge_ids(graph: nx.DiGraph) -> list[str]:
-    """Return ids that no gene has, since Cytoscape.js keeps nodes and edges in one table."""
+def _with_ids(graph: nx.DiGraph) -> list[tuple[str, tuple]]:
+    """Return the edges with ids that no gene has, since Cytoscape.js keeps nodes and edges in one table."""
     prefix = "e"
     while any(node.startswith(prefix) for node in graph):
         prefix += "_"
-    return [f"{prefix}{index}" for index in range(graph.number_of_edges())]
+    return [(f"{prefix}{index}", edge) for index, edge in enumerate(graph.edges(data=True))]
 
 
 def parse_gml(text: str, where: str) -> nx.DiGraph:
@@ -44,11 +42,7 @@ def parse_gml(text: str, where: str) -> nx.DiGraph:
         text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
     # networkx takes 1e-05, which igraph writes, for 1 and a key named e.
     text = re.sub(r'"[^"]*"|(\s[+-]?\d+)(?=[eE][+-]?\d)', lambda found: found[0] + ".0" if found[1] else found[0], text)
-    listing = nx.parse_gml(text, label=None)
-    for _, _, data in listing.edges(data=True):
-        if "label" in data and "interaction" not in data:
-            data["interaction"] = data.pop("label")
-    return from_listing(listing, where)
+    return from_listing(nx.parse_gml(text, label=None), where)
 
 
 def parse_sif(text: str, where: str) -> nx.DiGraph:
@@ -63,8 +57,7 @@ def parse_sif(text: str, where: str) -> nx.DiGraph:
                 "interaction and its targets, as 'crp activates lacZ'. Name a plain list of pairs .txt."
             )
         graph.add_nodes_from(cells[:1])
-        for gene in cells[2:]:
-            edges.append((cells[0], gene, {"interaction": cells[1]}, f"{where}, line {number}"))
+        edges += [(cells[0], gene, {"interaction": cells[1]}, f"{where}, line {number}") for gene in cells[2:]]
     if has_signs(data["interaction"] for _, _, data, _ in edges):  # weights in place of words
         edges = [(u, v, {"weight": data["interaction"]}, place) for u, v, data, place in edges]
     return add_edges(graph, edges)
@@ -102,10 +95,7 @@ def parse_cytoscape(text: str, where: str) -> nx.DiGraph:
 def cytoscape_text(graph: nx.DiGraph) -> str:
     """Return JSON that Cytoscape, Cytoscape.js and networkx all read."""
     nodes = [data | {"id": node, "name": node, "value": node} for node, data in graph.nodes(data=True)]
-    edges = [
-        data | {"id": key, "source": u, "target": v}
-        for key, (u, v, data) in zip(_edge_ids(graph), graph.edges(data=True), strict=True)
-    ]
+    edges = [data | {"id": key, "source": u, "target": v} for key, (u, v, data) in _with_ids(graph)]
     elements = {"nodes": [{"data": data} for data in nodes], "edges": [{"data": data} for data in edges]}
     document = {"data": graph.graph, "directed": True, "multigraph": False, "elements": elements}
     # Escaped, so that the file can be pasted into a web page's script.

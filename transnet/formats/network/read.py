@@ -16,14 +16,8 @@ from transnet.formats.network.table import parse_table
 from transnet.formats.text import format_suffix, read_bytes, read_text, refuse_other_format
 
 _XML = (".graphml", ".sbml", ".xml")
-_PARSERS = {
-    ".sif": parse_sif,
-    ".gml": parse_gml,
-    ".cyjs": parse_cytoscape,
-    ".json": parse_cytoscape,
-    ".dot": parse_dot,
-    ".gv": parse_dot,
-}
+_PARSERS = {".sif": parse_sif, ".gml": parse_gml, ".dot": parse_dot, ".gv": parse_dot}
+_PARSERS |= {".cyjs": parse_cytoscape, ".json": parse_cytoscape}
 
 
 def read_network(
@@ -85,6 +79,4 @@ def _parse(path: str | Path, target_first: bool, columns: Named) -> nx.DiGraph:
     except (nx.NetworkXError, ParseError, ValueError, LookupError, TypeError, AttributeError) as error:
         # The parsers of networkx let all of these out of a malformed file.
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise TransnetError(
-            f"{path} is not a valid {suffix} file: {reason}. Export it again, or correct its extension."
-        ) from error
+        raise TransnetError(f"{path} is not a valid {suffix} file: {reason}. Export it again, or rename it.") from error

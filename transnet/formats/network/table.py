@@ -9,21 +9,14 @@ from typing import Any
 import networkx as nx
 
 from transnet.errors import TransnetError
-from transnet.formats.network.columns import (
-    ADVICE,
-    Named,
-    Row,
-    find_columns,
-    heading_meaning,
-    names_both_ends,
-    split_header,
-)
+from transnet.formats.network.columns import ADVICE, Named, Row, find_columns, is_commented_header, split_header
 from transnet.formats.network.edges import add_edges
 from transnet.formats.network.effects import edge_effect, effect_named
 from transnet.formats.table.layout import extent
 from transnet.formats.table.numbers import GAPS, NumberStyle, find_style
 from transnet.formats.text import as_text_cell, find_separator, from_text_cell, split_rows
 
+_NUMBERS = ("weight", "basal", "response")
 _TRUE, _FALSE = ("true", "1", "yes"), ("false", "0", "no")
 
 
@@ -56,15 +49,20 @@ def parse_table(text: str, where: str, named: Named, target_first: bool) -> nx.D
     rows, separator = _rows(text, where)
     header, rows = split_header(rows, where, named)
     columns = find_columns(header, rows, where, named, target_first)
-    _check_widths(header, rows, where)
-    weights = _weights(rows, columns.get("weight", []), separator, where)
-
-    basal, response = (_weights(rows, columns.get(key, []), separator, where) for key in ("basal", "response"))
+    styles = {key: find_style((row.cell(*columns.get(key, ())) for row in rows), separator, where) for key in _NUMBERS}
+    top = Row(0, header or rows[0].cells)
 
     graph, edges = nx.DiGraph(), []
-    for row, weight, level, time in zip(rows, weights, basal, response, strict=True):
+    for row in rows:
         place = f"{where}, line {row.line}"
+        # Without a header, only columns that are never read may be ragged.
+        if len(row.cells) > len(header) if header else min(len(row.cells), 4) != min(len(top.cells), 4):
+            raise TransnetError(
+                f"{place}: {row} has {len(row.cells)} cells, but {top} has {len(top.cells)}. "
+                f"Quote any cell that holds the separator, and start remarks with #. {ADVICE}"
+            )
         cell = {meaning: from_text_cell(row.cell(*found)) for meaning, found in columns.items()}
+        weight, level, time = (_weight(cell.get(key, ""), styles[key], place) for key in _NUMBERS)
         ends = [end for end in ("regulator", "target") if cell[end]]
         if len(ends) < 2 and not (ends == ["target"] and "target_role" in cell and weight is None):
             raise TransnetError(f"{place}: {row} lacks a regulator or a target. {ADVICE}")
@@ -95,45 +93,27 @@ def parse_table(text: str, where: str, named: Named, target_first: bool) -> nx.D
 
 
 def _rows(text: str, where: str) -> tuple[list[Row], str]:
-    lines = text.split("\n")
-    for index, line in enumerate(lines):
-        if line.lstrip().startswith("#"):  # A comment, unless it is the header.
-            rest = line.lstrip("# \t")
-            words = rest.split() if re.fullmatch(r"[\w ]*", rest) else re.split("[\t,;|]", rest)
-            lines[index] = rest if all(map(heading_meaning, words[:2])) and names_both_ends(words) else ""
+    lines = ["" if line.lstrip().startswith("#") else line for line in text.split("\n")]
     separator = find_separator(line for line in lines if line.strip())
+    for index, line in enumerate(text.split("\n")):
+        if lines[index].strip():
+            break
+        if is_commented_header(line.lstrip("# \t"), "".join(lines[index + 1 : index + 2]), separator):
+            lines[index] = line.lstrip("# \t")
     rows = [Row(n, [c.strip() for c in cells[: extent(cells)]]) for n, cells in split_rows(lines, separator, where)]
     margin = min((next(i for i, cell in enumerate(row.cells) if cell) for row in rows if row.cells), default=0)
     return [Row(row.line, row.cells[margin:]) for row in rows if row.cells], separator
 
 
-def _check_widths(header: list[str], rows: list[Row], where: str) -> None:
-    """Refuse a row whose cells may have slipped into other columns."""
-    top = Row(0, header) if header else rows[0]
-    for row in rows:
-        # Without a header, only columns that are never read may be ragged.
-        if len(row.cells) > len(header) if header else min(len(row.cells), 4) != min(len(top.cells), 4):
-            raise TransnetError(
-                f"{where}, line {row.line}: {row} has {len(row.cells)} cells, "
-                f"but {top} has {len(top.cells)}. "
-                f"Quote any cell that holds the separator, and start remarks with #. {ADVICE}"
-            )
-
-
-def _weights(rows: list[Row], columns: list[int], separator: str, where: str) -> list[float | None]:
-    cells = [row.cell(*columns) for row in rows]
-    style = find_style(cells, separator, where)
-    weights: list[float | None] = []
-    for row, cell in zip(rows, cells, strict=True):
-        weight = style.value(cell)
-        # A bare minus here is more likely a repression than a gap.
-        if not math.isfinite(weight) and (cell.casefold() not in GAPS or effect_named(cell)):
-            raise TransnetError(
-                f"{where}, line {row.line}: the weight {cell!r} is not a finite number "
-                "written like the others. Write it as -0.8, or give signs a column called effect."
-            )
-        weights.append(None if math.isnan(weight) else weight)
-    return weights
+def _weight(cell: str, style: NumberStyle, place: str) -> float | None:
+    if math.isfinite(weight := style.value(cell)):
+        return weight
+    if cell.casefold() not in GAPS or effect_named(cell):  # a bare minus is more likely a repression than a gap
+        raise TransnetError(
+            f"{place}: the weight {cell!r} is not a finite number written like the others. "
+            "Write it as -0.8, or give signs a column called effect."
+        )
+    return None
 
 
 def _effect(cell: str, place: str) -> str | None:

@@ -1,7 +1,7 @@
 """Finding named genes in a table, and with them the way that it lies."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from transnet.errors import TransnetError, did_you_mean
+from transnet.formats.names import place_finder
 from transnet.formats.table.roles import Roles
-from transnet.formats.text import clean_name, folded
 from transnet.wording import listed
 
 Orientation = Literal["rows", "columns"]
@@ -31,25 +31,13 @@ class Axis:
     filled: np.ndarray  # which hold a number, or text where one belongs
 
     @cached_property
-    def _by_folded_name(self) -> dict[str, list[int]]:
-        index: dict[str, list[int]] = {}
-        for at, name in enumerate(self.names):
-            if name:
-                index.setdefault(folded(name), []).append(at)
-        return index
-
-    def find(self, name: str) -> list[int]:
-        """Return where a name stands: as spelt if it does anywhere, else in any letter case."""
-        name = clean_name(name)
-        alike = self._by_folded_name.get(folded(name), [])
-        return [at for at in alike if self.names[at] == name] or alike
+    def find(self) -> Callable[[str], list[int]]:
+        return place_finder(self.names)
 
 
 def orient(roles: Roles, wanted: Sequence[str], genes_in: Orientation | None) -> tuple[Axis, Axis]:
     """Return the axis of genes and the axis of samples."""
     grid = roles.grid
-    if genes_in not in (None, "rows", "columns"):
-        raise TransnetError(f'genes_in is {genes_in!r}. It can be "rows" or "columns".')
     columns = Axis("columns", grid.header, range(1, len(grid.header) + 1), roles.label_columns, roles.filled_columns)
     namings = [
         Axis("rows", names, grid.row_numbers, roles.label_rows, roles.filled_rows)
@@ -63,16 +51,12 @@ def orient(roles: Roles, wanted: Sequence[str], genes_in: Orientation | None) ->
     rows = max(namings, key=found)
     in_rows, in_columns = found(rows), found(columns)
     if genes_in is None:
-        if in_rows != in_columns:
-            genes_in = "rows" if in_rows > in_columns else "columns"
-        else:
+        genes_in = "rows" if in_rows > in_columns else "columns"
+        if in_rows == in_columns:
             genes_in = _settle(roles, rows, wanted, on_both=in_rows[0] > 0)
     elif bool(in_rows[0]) != bool(in_columns[0]) and (genes_in == "rows") != bool(in_rows[0]):
         other = "rows" if in_rows[0] else "columns"
-        raise TransnetError(
-            f'{grid.source}: genes_in is "{genes_in}", but the named genes are in its {other}. '
-            f'Set genes_in = "{other}", or leave it out.'
-        )
+        raise TransnetError(f'{grid.source} has the named genes in its {other}. Set genes_in = "{other}", or omit it.')
     if genes_in == "rows":
         return rows, columns
     return columns, max(namings, key=lambda axis: len(set(axis.names) - {""}) == len(axis.names))
@@ -88,10 +72,8 @@ def _settle(roles: Roles, rows: Axis, wanted: Sequence[str], on_both: bool) -> O
         of_genes, of_samples = (any(map(kind.search, headings)) for kind in (_GENE_HEADING, _SAMPLE_HEADING))
         if of_genes != of_samples:
             return "rows" if of_genes else "columns"
-        if rows.names in (
-            [""] * len(rows.names),
-            *([str(at + start) for at in range(len(rows.names))] for start in (0, 1)),
-        ):
+        counts = ([str(at + start) for at in range(len(rows.names))] for start in (0, 1))
+        if not any(rows.names) or rows.names in counts:
             return "columns"
     if on_both:
         cause = f"{listed(name for name in wanted if rows.find(name))} is in both its rows and its columns"

@@ -41,19 +41,11 @@ class Grid:
         word, value = self.word_at[row, column], self.values[row, column]
         return clean_name(self.words[word]) if word or math.isnan(value) else spell(float(value))
 
-    def column(self, column: int) -> list[str]:
-        """Return a column as text."""
-        return [self.cell(row, column) for row in range(len(self.values))]
-
     def place(self, row: int, column: int) -> str:
         """Say where a cell is, counting as a spreadsheet does."""
         label = self.words[self.word_at[row, 0]].strip()
-        row_name = f" ({label})" if label else ""
-        return f"{self.source}, row {self.row_numbers[row]}{row_name}, column {self.column_label(column)}"
-
-    def column_label(self, column: int) -> str:
-        """Name a column by its number and its heading."""
-        return f"{column + 1} ({self.header[column]})" if self.header[column] else str(column + 1)
+        row_name, heading = (f" ({name})" if name else "" for name in (label, self.header[column]))
+        return f"{self.source}, row {self.row_numbers[row]}{row_name}, column {column + 1}{heading}"
 
     def text_cells(self) -> tuple[np.ndarray, np.ndarray]:
         """Mark the cells that hold neither a number nor a gap, and those of them unlike any number."""
@@ -91,9 +83,7 @@ def check_size(source: str, rows: int, columns: int) -> None:
         reason = f"they need {cells * _MEMORY_PER_CELL / 2**30:.3g} GiB, more than this machine's free memory"
     else:
         return
-    raise TransnetError(
-        f"{source} has {rows:,} rows and {columns:,} columns: {reason}. Cut it down to the genes that you need."
-    )
+    raise TransnetError(f"{source} has {rows:,} rows and {columns:,} columns: {reason}. Keep fewer genes.")
 
 
 def fill_grid(source: str, header: list[str], rows: Iterable[Row], most_rows: int, style: NumberStyle) -> Grid:

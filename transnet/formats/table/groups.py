@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from transnet.errors import TransnetError, did_you_mean
+from transnet.formats.names import place_finder
 from transnet.formats.table.genes import Axis
 from transnet.formats.table.grid import Grid
 from transnet.formats.table.layout import is_comment
 from transnet.formats.table.numbers import find_style
-from transnet.formats.table.sources import is_workbook, separator_of, workbook_rows
+from transnet.formats.table.sources import WORKBOOKS, separator_of, workbook_rows
 from transnet.formats.text import clean_name, read_text, split_rows
 from transnet.wording import listed
 
@@ -21,9 +22,7 @@ def _annotation(grid: Grid, genes: Axis, key: str, name: str, kept: list[int]) -
     """Return the cells of the `kept` samples in the row or column that the scenario's `key` names."""
     places = genes.find(name)
     above = grid.above if genes.kind == "rows" else {}
-    if len(places) > 1:
-        raise TransnetError(f"{grid.source} has {len(places)} {genes.kind} named {name!r}. Rename all but one.")
-    if places:
+    if len(places) == 1:
         return [grid.cell(places[0], at) if genes.kind == "rows" else grid.cell(at, places[0]) for at in kept]
     for label, cells in above.items():
         if label.casefold() == name.lstrip("!").casefold():
@@ -62,7 +61,7 @@ def read_groups(
 
 
 def _from_file(path: Path, samples: list[str], notes: list[str]) -> list[str]:
-    if is_workbook(path):
+    if path.suffix.lower() in WORKBOOKS:
         numbered = workbook_rows(path, None)[1]
     else:
         lines = read_text(path).split("\n")
@@ -84,12 +83,8 @@ def _from_file(path: Path, samples: list[str], notes: list[str]) -> list[str]:
     if len(others) > 1 and not headed:
         notes.append(f"Groups come from the column {labels[0]!r} of {path.name}. Head another 'group' to use that.")
 
-    exact: dict[str, set[str]] = {}
-    alike: dict[str, set[str]] = {}
-    for name, label in zip(names, labels, strict=True):
-        exact.setdefault(name, set()).add(label)
-        alike.setdefault(name.casefold(), set()).add(label)
-    found = [exact.get(sample) or alike.get(sample.casefold(), {""}) for sample in samples]
+    find = place_finder(names)
+    found = [{labels[at] for at in find(sample)} or {""} for sample in samples]
     for sample, given in zip(samples, found, strict=True):
         if len(given) > 1:
             raise TransnetError(f"{path} puts {sample!r} in several groups: {listed(sorted(given))}. Keep one.")

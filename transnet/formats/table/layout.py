@@ -27,9 +27,10 @@ def is_comment(line: str) -> bool:
 def lay_out(source: str, rows: Iterable[Row], most_rows: int, separator: str, header_first: bool = False) -> Grid:
     """Turn rows of text into a grid. `header_first` is for formats that say where their header is."""
     filled = (row for row in rows if any(map(str.strip, row[1])))
-    head = _take_head(filled)
+    head = list(itertools.islice(filled, _HEAD_ROWS))
     if not head:
         raise TransnetError(f"{source} is empty. A table needs a header and rows of numbers.")
+    head += itertools.islice(filled, _HEAD_CELLS // len(head[-1][1]))
     at = 0 if header_first else _find_header(head)
     number, written = head[at]
     body = [cells for _, cells in head[at + 1 :] if not is_comment(cells[0]) and extent(cells) > 1]
@@ -54,16 +55,6 @@ def labelled_rows(rows: Iterable[Row], width: int) -> dict[str, list[str]]:
     full = [[clean_name(cell).lstrip("!") for cell in cells[:width]] for _, cells in rows if len(cells) >= width]
     labels = [cells[0] for cells in full]
     return {cells[0]: cells for cells in full if labels.count(cells[0]) == 1}
-
-
-def _take_head(rows: Iterator[Row]) -> list[Row]:
-    head, cells = [], 0
-    for row in rows:
-        head.append(row)
-        cells += len(row[1])
-        if len(head) >= _HEAD_ROWS and cells >= _HEAD_CELLS:
-            break
-    return head
 
 
 def extent(cells: list[str]) -> int:

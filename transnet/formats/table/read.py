@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from transnet.errors import TransnetError
+from transnet.formats.table.frames import parse_frame
 from transnet.formats.table.genes import Axis, Orientation, date_note, locate, orient
 from transnet.formats.table.groups import read_groups, read_times
 from transnet.formats.table.roles import Roles, is_bookkeeping, likely_genes
 from transnet.formats.table.samples import likely_samples, named_samples
-from transnet.formats.table.sources import parse_file, parse_frame
+from transnet.formats.table.sources import parse_file
 from transnet.wording import listed
 
 _LARGEST_LEVEL = 1e100  # sums of squares stay finite
@@ -121,8 +122,6 @@ def read_table(
 
 def _parse(source: str | Path | pd.DataFrame, sheet: str | None) -> Roles:
     if not isinstance(source, str | Path):
-        if not hasattr(source, "columns") or not hasattr(source, "iloc"):
-            raise TransnetError(f"A table is a file's path or a pandas DataFrame, not a {type(source).__name__}.")
         return Roles(parse_frame(source))
     path, version = Path(source), None
     with contextlib.suppress(OSError):  # reading the file says what is wrong with it

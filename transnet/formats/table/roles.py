@@ -22,8 +22,8 @@ _COUNTER = re.compile(
     re.IGNORECASE,
 )
 _NOT_EXPRESSION = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|median|stdev|basemean|aveexpr|logcpm|lfcse|stat"
-    r"|log2?[ _.]?(fc|fold[ _.]?change)|(adj[ _.]?)?[pq][ _.-]?val(ue)?|padj|fdr|[ge]weight"
+    r"((grand |sub)?totals?|sum|mean|average|median|stdev|base.?mean|ave.?expr|log.?cpm|lfc.?se|stat"
+    r"|log.?2?[ _.]?(fc|fold[ _.]?change)|(adj[ _.]?)?[pq][ _.-]?val(ue)?|p.?adj|fdr|[ge]weight"
     r"|(gene|transcript|effective)?[ _.]?length"
     r"|time([ _.]?point)?|hours?|minutes|days?|age|dose|temperature|od[ _]?600|growth[ _.]rate)"
     r"(\s*[(\[].*[)\]]|[ _.](h|hr|min|s|d|c|bp))?:?|__[a-z_]+",
@@ -65,10 +65,7 @@ def likely_genes(names: list[str], values: np.ndarray, places: list[int], sample
 
 
 class Roles:
-    """A grid, with the rows and columns that hold numbers told from those that hold labels.
-
-    Nothing here depends on the genes asked for, so it is worked out once for a file.
-    """
+    """A grid, with the rows and columns that hold numbers told from those that hold labels, once for a file."""
 
     def __init__(self, grid: Grid) -> None:
         if not grid.row_numbers:
@@ -93,12 +90,10 @@ class Roles:
 
         levels = ~self.label_columns
         self.filled_columns |= levels & self.text[with_numbers].any(axis=0)
-        for column in np.flatnonzero(levels & self.filled_columns).tolist():
-            if not grid.header[column]:
-                raise TransnetError(
-                    f"{grid.source}, column {column + 1} has numbers but no name. Name it or, if the header "
-                    "sits one cell too far left, add a cell at its start."
-                )
+        if bare := [at + 1 for at in np.flatnonzero(levels & self.filled_columns).tolist() if not grid.header[at]]:
+            raise TransnetError(
+                f"{grid.source}, column {bare[0]} has numbers but no name. Name it, or shift the header."
+            )
         texts, numbers = wordy.sum(axis=1, where=levels), number.sum(axis=1, where=levels)
         self.filled_rows = (numbers > 0) | self.text.any(axis=1, where=levels)
         self.label_rows = np.arange(len(texts)) < grid.annotation_rows
@@ -107,12 +102,7 @@ class Roles:
             for row in rows:
                 if numbers[row] and not _is_labels(texts[row], numbers[row], grid.values[row, levels]):
                     break
-                self.label_rows[row] |= bool(texts[row] or self._is_footnote(row, levels))
-
-    def _is_footnote(self, row: int, levels: np.ndarray) -> bool:
-        """Tell a sentence in an empty row from the name of a sample that has only gaps."""
-        first = next((name[row] for name in self.names.values() if name[row]), "")
-        return " " in first and not self.grid.word_at[row, levels].any()
+                self.label_rows[row] |= bool(texts[row])
 
     def _mark_identifiers(self, rows: np.ndarray) -> None:
         """Count row numbers and numeric identifiers among the columns of labels."""
@@ -140,7 +130,7 @@ class Roles:
         """The columns that could name the rows, the likeliest first: text before numbers."""
         columns = np.flatnonzero(self.label_columns).tolist()
         columns.sort(key=lambda column: not self.grid.genes_in_rows and not self.text[:, column].any())
-        return {column: self.grid.column(column) for column in columns}
+        return {column: [self.grid.cell(row, column) for row in range(len(self.text))] for column in columns}
 
 
 def _is_labels(texts: int, numbers: int, values: np.ndarray) -> bool:

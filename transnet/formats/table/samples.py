@@ -101,6 +101,8 @@ def _misfits(names: list[str], levels: np.ndarray) -> np.ndarray:
 
     is_whole = levels == np.round(levels)
     odd = stands_out(levels < 0, 0.15) | stands_out((levels > 0) & (levels <= 1), 1)
+    for summary in (levels[core].mean(axis=0), levels[core].sum(axis=0)):
+        odd |= np.abs(levels - summary).max(axis=1) < 0.02 * np.median(np.ptp(levels[core], axis=0))
     odd |= stands_out((size > 10 * typical) & (typical > 0), 0.8)
     if np.mean(levels[core] < 0) < 0.25:  # log ratios are rightly near 0 in a control
         odd |= stands_out(10 * size < typical, 0.8)

@@ -8,29 +8,22 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from transnet.errors import TransnetError, did_you_mean
-from transnet.formats.table.frames import saved_frame
-from transnet.formats.table.grid import Grid, Row, Vocabulary, check_size, spell
+from transnet.formats.table.frames import parse_frame, saved_frame
+from transnet.formats.table.grid import Grid, Row, check_size, spell
 from transnet.formats.table.layout import is_comment, labelled_rows, lay_out
-from transnet.formats.table.numbers import NumberStyle
 from transnet.formats.text import clean_name, find_separator, read_bytes, read_text, refuse_other_format, split_rows
 
-_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _EXTRAS = {".parquet": ("Parquet", "pyarrow"), ".pq": ("Parquet", "pyarrow"), ".h5ad": ("AnnData", "anndata")}
 _XML_BYTES_PER_CELL = 10  # fewer than a cell takes, since reading a workbook needs more memory than text
 
 
-def is_workbook(path: Path) -> bool:
-    """Tell a workbook by its name."""
-    return path.suffix.lower() in _WORKBOOKS
-
-
 def parse_file(path: Path, sheet: str | None) -> Grid:
     """Parse a table in any of the formats."""
-    if is_workbook(path):
+    if path.suffix.lower() in WORKBOOKS:
         source, rows = workbook_rows(path, sheet)
         return lay_out(source, rows, len(rows), "")
     if sheet is not None:
@@ -102,8 +95,7 @@ def _parse_series_matrix(source: str, lines: list[str], begin: int) -> Grid:
     grid = lay_out(source, split_rows(table, separator, source, begin + 2), len(table), separator, True)
     if not grid.row_numbers:
         raise TransnetError(
-            f"{source} has a header but no rows. GEO keeps the values of most RNA-seq series in "
-            "supplementary files: use one of those."
+            f"{source} has no rows. GEO keeps the values of most RNA-seq series in supplementary files."
         )
     grid.genes_in_rows, grid.annotation_columns = True, 1
     # Descriptions are free text with stray quotes, so each line is split by itself.
@@ -144,25 +136,3 @@ def workbook_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
     check_size(source, cells.height, cells.width)
     rows = cells.to_python(skip_empty_area=False)
     return source, [(number, [spell(cell) for cell in row]) for number, row in enumerate(rows, 1)]
-
-
-def parse_frame(frame: pd.DataFrame, source: str = "The DataFrame") -> Grid:
-    """Take a DataFrame as the table that it would save: its index, then its columns."""
-    if frame.columns.nlevels > 1:
-        raise TransnetError(f"{source} has several levels of column names. Keep one.")
-    levels = frame.index.nlevels
-    header = [clean_name("" if name is None else spell(name)) for name in [*frame.index.names, *frame.columns]]
-    check_size(source, len(frame), len(header))
-    values = np.empty((len(frame), len(header)))
-    word_at = np.zeros(values.shape, np.int32)
-    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
-    values[:, levels + np.flatnonzero(numeric)] = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)
-
-    vocabulary = Vocabulary(NumberStyle())
-    others = {level: frame.index.get_level_values(level) for level in range(levels)}
-    others |= {levels + at: frame.iloc[:, at] for at in np.flatnonzero(~numeric).tolist()}
-    for column, cells in others.items():
-        for row, (cell, gap) in enumerate(zip(cells, cells.isna(), strict=True)):
-            word_at[row, column], values[row, column] = vocabulary.look_up("" if gap else spell(cell))
-    row_numbers = list(range(1, len(frame) + 1))
-    return Grid(source, header, row_numbers, values, word_at, list(vocabulary.entries), annotation_columns=levels)
