@@ -34,6 +34,7 @@ ANNOTATIONS = {
     "GC": lambda rng, n: rng.uniform(0.3, 0.7, n),
     "t": lambda rng, n: np.resize([2.5, -1.5, 0.25], n) * rng.uniform(1, 2, n),
     "KO_vs_WT.adj.P": lambda rng, n: rng.random(n) ** 4,
+    "GC percent": lambda rng, n: rng.uniform(35, 60, n),
     "exons": lambda rng, n: rng.integers(1, 12, n),
 }
 
@@ -44,7 +45,7 @@ ANNOTATIONS = {
 @pytest.mark.parametrize("make", [logs, counts])
 def test_a_column_that_behaves_unlike_the_samples_is_left_out_by_name(make, genes, samples, column):
     frame = make(genes, samples)
-    frame.insert(3, column, ANNOTATIONS[column](np.random.default_rng(1), genes))
+    frame.insert(3 if samples == NUMBERED else 12, column, ANNOTATIONS[column](np.random.default_rng(1), genes))
     table = read(frame)
     assert table.samples == tuple(samples) and column in table.notes[0]
 
@@ -76,6 +77,7 @@ def test_bounds_and_errors_beside_each_sample_are_left_out(samples):
     level = logs(8, samples)
     for parts in (
         [level, (level / 9).add_suffix(" spread")],
+        [level, (level / 9).add_suffix("SE" if samples == NUMBERED else "_se")],
         [level.add_suffix("_FPKM"), (level * 0.7).add_suffix("_conf_lo"), (level * 1.3).add_suffix("_conf_hi")],
         [level.add_suffix(".AVG_Signal"), (level / 99).add_suffix(".Detection Pval")],
     ):
@@ -94,19 +96,29 @@ def test_two_units_are_asked_about_and_the_key_chooses(patterns):
     assert len(read(frame, samples="*").samples) == 24
 
 
+def test_real_samples_stay_whichever_genes_a_table_has(shared):
+    rng = np.random.default_rng(0)
+    for name in ("ecoli_precise.csv", "yeast_gasch.csv"):
+        whole = pd.read_csv(shared / "data" / name, index_col=0)
+        for genes in (6, 20, 100):
+            frame = whole.sample(genes, axis=1, random_state=rng).dropna(how="all").T
+            assert read(frame, targets=[frame.index[0]]).samples == tuple(frame.columns)
+
+
 def test_samples_can_be_listed():
     assert read(logs(), samples=["S3", "s1*"]).samples == ("s1", "s3", "s10", "s11", "s12")
     with pytest.raises(TransnetError, match="no sample 'x'"):
         read(logs(), samples=["s1", "x"])
 
 
-@pytest.mark.parametrize("name", ["N_unmapped", "too_low_aQual", "Unassigned_NoFeatures", "pct_counts_mt", "S.Score"])
+@pytest.mark.parametrize("name", ["N_unmapped", "too_low_aQual", "Unassigned_NoFeatures", "pct_counts_mt", "mitoRatio"])
 def test_summaries_are_no_genes(name):
     for frame in (counts().rename({"g3": name}), counts().rename({"g3": name}).T):
         assert name not in read(frame).factors and name in read(frame).notes[0]
 
 
-def test_codes_beside_decimal_levels_are_no_genes():
+def test_codes_beside_decimals_and_scores_beside_counts_are_no_genes():
+    assert "RIN" not in read(counts(12).T.assign(RIN=np.linspace(7, 9.5, 12))).factors
     frame = logs().T
     frame.insert(0, "leiden", [0, 1, 2] * 4)
     assert read(frame.assign(depthX=range(900, 0, -75))).factors == tuple(logs().index[1:])

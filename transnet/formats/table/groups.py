@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from transnet.errors import TransnetError, did_you_mean
-from transnet.formats.names import place_finder
+from transnet.formats.names import name_finder, place_finder
 from transnet.formats.table.genes import Axis
 from transnet.formats.table.grid import Grid
 from transnet.formats.table.layout import is_comment
@@ -24,9 +24,8 @@ def _annotation(grid: Grid, genes: Axis, key: str, name: str, kept: list[int]) -
     above = grid.above if genes.kind == "rows" else {}
     if len(places) == 1:
         return [grid.cell(places[0], at) if genes.kind == "rows" else grid.cell(at, places[0]) for at in kept]
-    for label, cells in above.items():
-        if label.casefold() == name.lstrip("!").casefold():
-            return [cells[at] for at in kept]
+    if found := name_finder(list(above))(name.lstrip("!")):
+        return [above[found[0]][at] for at in kept]
     choices = [other for other, label in zip(genes.names, genes.labels, strict=True) if label and other]
     choices += reversed(above)
     what = f"file, and no single {genes.kind[:-1]}" if key == "groups" else f"single {genes.kind[:-1]}"
@@ -79,11 +78,9 @@ def _from_file(path: Path, samples: list[str], notes: list[str]) -> list[str]:
     after = columns.index(names) + 1
     others = [column for column in columns[after:] + columns[: after - 1] if any(column)]
     headed = [column for column in others if column[0].casefold() in ("group", "groups")]
-    labels = (headed or others)[0]
+    labels, find = (headed or others)[0], place_finder(names)
     if len(others) > 1 and not headed:
         notes.append(f"Groups come from the column {labels[0]!r} of {path.name}. Head another 'group' to use that.")
-
-    find = place_finder(names)
     found = [{labels[at] for at in find(sample)} or {""} for sample in samples]
     for sample, given in zip(samples, found, strict=True):
         if len(given) > 1:

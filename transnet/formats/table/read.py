@@ -137,8 +137,7 @@ def _parse_once(path: Path, sheet: str | None, version: object) -> Roles:
 
 def _levels(roles: Roles, genes: Axis, samples: list[int], places: list[int]) -> np.ndarray:
     """Copy out samples by genes, refusing any cell that is not a usable number or a gap."""
-    grid = roles.grid
-    in_rows = genes.kind == "rows"
+    grid, in_rows = roles.grid, genes.kind == "rows"
     block = np.ix_(np.array(samples), np.array(places, int))
     levels = np.ascontiguousarray((grid.values.T if in_rows else grid.values)[block])
 
@@ -151,8 +150,6 @@ def _levels(roles: Roles, genes: Axis, samples: list[int], places: list[int]) ->
 
     text = (roles.text.T if in_rows else roles.text)[block]
     refuse(text, "is not a number. Write a number like the others, or leave the cell empty or NA for a gap")
-    refuse(
-        (levels > _LARGEST_LEVEL) | (levels < -_LARGEST_LEVEL),
-        "is infinite or too large. For the log of 0, give the counts themselves; for a gap, write NA",
-    )
+    too_large = (levels > _LARGEST_LEVEL) | (levels < -_LARGEST_LEVEL)
+    refuse(too_large, "is infinite or too large. For the log of 0, give the counts themselves; for a gap, write NA")
     return levels

@@ -31,9 +31,9 @@ _NOT_EXPRESSION = re.compile(
 )
 # A sample may be called total_RNA, but no gene has one of these words in its name.
 _NOT_A_GENE = re.compile(
-    r"(?<![a-z0-9])(n?_?(counts?|features?|genes|umis?|reads)|percent|pct|fraction|ratio|total|score|clusters?|res"
-    r"|(un|multi)?mapp(ed|ing)|(un)?assigned|align(ed|ment)|no.?feature|ambiguous|aqual|(lib(rary)?.?)?size(.?factor)?"
-    r"|depth|umap|tsne|pseudotime)(?![a-z0-9])",
+    r"(?<![a-z0-9])(n?_?(counts?|features?|genes|umis?|reads)|percent|pct|fraction|ratio|total|score|clusters?|snn"
+    r"|(un|multi)?mapp(ed|ing)|(un)?assigned|align(ed|ment)|no.?feature|ambiguous|too.low|(lib(rary)?.?)?size(.?factor)?"
+    r"|depth|umap|tsne|pc_\d+|pseudotime)(?![a-z0-9])",
     re.IGNORECASE,
 )
 _LONG_RUN = 10  # this many consecutive whole numbers are no measurement
@@ -56,12 +56,12 @@ def likely_genes(names: list[str], values: np.ndarray, places: list[int], sample
     wholes = {at for at in places if is_whole(values[at, samples[:200]])}
     are_counts = 2 * len(wholes) > len(places)
     genes = [at for at in places if not is_bookkeeping(names[at], values[at, samples], are_counts)]
-    genes = [at for at in genes if not _NOT_A_GENE.search(names[at])]
-    if are_counts or len(samples) < _LONG_RUN:
-        return genes
-    # Whole numbers before or after all the decimals are codes or totals.
-    decimals = [at for at in genes if at not in wholes] or [0]
-    return [at for at in genes if decimals[0] <= at <= decimals[-1] or len(set(values[at, samples])) == 1]
+    genes = [at for at in genes if not _NOT_A_GENE.search(re.sub(r"\B(?=[A-Z][a-z])", "_", names[at]))]
+    # Whole numbers before or after all the decimals are codes or totals, and decimals beside all counts are scores.
+    usual = [at for at in genes if (at in wholes) == are_counts]
+    inner = [at for at in genes if usual and (usual[0] <= at <= usual[-1] or len(set(values[at, samples])) == 1)]
+    is_clear = len(inner) == len(usual) >= _LONG_RUN if are_counts else len(usual) > 4 and len(samples) >= _LONG_RUN
+    return inner if is_clear else genes
 
 
 class Roles:

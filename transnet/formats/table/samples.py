@@ -1,15 +1,18 @@
 """Which columns are samples. Positions, statistics, bounds and second units behave unlike them across the genes."""
 
 import fnmatch
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.special import bdtrc
 
 from transnet.errors import TransnetError, did_you_mean
 from transnet.wording import listed
 
+_shape = functools.partial(re.sub, r"\d+", "0")  # what s1 and s12 share
 _CELLS = 500_000  # the most that are looked at
 _LEAST_GENES = 4
 _UNIT = re.compile(r"(?<![a-z])(counts?|reads|[fr]pkm|[ct]pm|tmm|raw|norm|normali[sz]ed|vst|rlog|log2)(?![a-z])", re.I)
@@ -38,7 +41,7 @@ def likely_samples(source: str, names: list[str], values: np.ndarray, genes: lis
         levels = {at: row for at, row in levels.items() if not (at in within and _P_VALUE.search(names[at]))}
     for sets in _parallel_sets({names[at]: at for at in levels}):
         blocks = [np.array([levels[at] for at in members if at in levels]) for members in sets.values()]
-        if len({len(block) for block in blocks}) > 1 or not len(blocks[0]):
+        if len({len(block) for block in blocks}) > 1 or 2 * sum(map(len, blocks)) < len(levels):
             continue
         if sum(bool(_UNIT.search(key)) for key in sets) > 1 or any(_restates(blocks[0], b) for b in blocks[1:]):
             choices = ["*"] if "*" in sets else [key for key in sets if not _DOUBT.search(key)] or list(sets)
@@ -54,15 +57,11 @@ def likely_samples(source: str, names: list[str], values: np.ndarray, genes: lis
     return [at for at, is_odd in zip(levels, odd, strict=True) if not is_odd]
 
 
-def _shape(name: str) -> str:
-    return re.sub(r"\d+", "0", name)
-
-
 def _parallel_sets(places: dict[str, int]) -> Iterator[dict[str, list[int]]]:
     """Yield sets of headings that differ in a suffix or a prefix, as {"*_count": [1, 2], "*_fpkm": [3, 4]}."""
     stems: dict[str, dict[str, int]] = defaultdict(dict)
     for name, at in places.items():
-        for mark in re.finditer(r"[\W_]+", name):
+        for mark in re.finditer(r"[\W_]+|(?<=\d)(?=[A-Za-z])", name):
             stems["*" + name[mark.start() :]][name[: mark.start()]] = at
             stems[name[: mark.end()] + "*"][name[mark.end() :]] = at
     sets: dict[tuple[str, ...], dict[str, list[int]]] = defaultdict(dict)
@@ -77,19 +76,16 @@ def _parallel_sets(places: dict[str, int]) -> Iterator[dict[str, list[int]]]:
 
 def _restates(one: np.ndarray, other: np.ndarray) -> bool:
     """Tell another unit or a bound: it is another kind of number, or lies on one side for all of a sample's genes."""
-    if one.size - len(one) < 12:
-        return False
     shares = [(np.mean(block < 0), np.mean(block != np.round(block))) for block in (one, other)]
     is_other_kind = any(min(pair) == 0 and max(pair) > 0.25 for pair in zip(*shares, strict=True))
-    return is_other_kind or bool(np.all(np.all(one >= other, axis=1) | np.all(one <= other, axis=1)))
+    is_one_sided = np.all(np.all(one >= other, axis=1) | np.all(one <= other, axis=1))
+    return one.size - len(one) >= 12 and bool(is_other_kind or is_one_sided)  # fewer cells agree by chance
 
 
 def _misfits(names: list[str], levels: np.ndarray) -> np.ndarray:
     """Mark the rows that are headed unlike most, and whose numbers are of a kind that is rare in those."""
-    from scipy.special import bdtrc
-
     usual, count = Counter(map(_shape, names)).most_common(1)[0]
-    is_usual = np.array([_shape(name) == usual for name in names]) & (count > 2)
+    is_usual = np.array([_shape(name) == usual for name in names]) & (count > max(2, len(names) / 3))
     core = is_usual if is_usual.any() else ~is_usual
     given, size, typical = levels != 0, np.abs(levels), np.median(np.abs(levels[core]), axis=0)
     cells = given.sum(axis=1)
@@ -103,7 +99,10 @@ def _misfits(names: list[str], levels: np.ndarray) -> np.ndarray:
     odd = stands_out(levels < 0, 0.15) | stands_out((levels > 0) & (levels <= 1), 1)
     for summary in (levels[core].mean(axis=0), levels[core].sum(axis=0)):
         odd |= np.abs(levels - summary).max(axis=1) < 0.02 * np.median(np.ptp(levels[core], axis=0))
-    odd |= stands_out((size > 10 * typical) & (typical > 0), 0.8)
+    odd |= (is_large := stands_out((size > 10 * typical) & (typical > 0), 0.8))
+    if typical.max() < 30:  # logs, in which far is a difference and not a ratio
+        apart = np.abs(levels - np.median(levels[core], axis=0))
+        odd |= stands_out(apart > 5 * np.quantile(apart[core], 0.7), 0.5)
     if np.mean(levels[core] < 0) < 0.25:  # log ratios are rightly near 0 in a control
         odd |= stands_out(10 * size < typical, 0.8)
     if levels.shape[1] >= 15:  # a sample that is merely deep or shallow still ranks the genes as the others do
@@ -112,4 +111,6 @@ def _misfits(names: list[str], levels: np.ndarray) -> np.ndarray:
         consensus = ranks[core].mean(axis=0)
         likeness = ranks @ consensus / (np.linalg.norm(ranks, axis=1) * np.linalg.norm(consensus) + 1e-9)
         odd = (odd & (likeness < 0.6)) | ((likeness < 0.4) & (np.median(likeness[core]) > 0.85))
+    if not is_usual.any() and len(plain := np.flatnonzero(~odd)) > 3:  # among unlike headings, the place must tell too
+        odd[plain[1] : plain[-2]] &= is_large[plain[1] : plain[-2]]
     return ~is_usual & (odd | stands_out(is_whole, 1) | stands_out(~is_whole, 0.5) & is_whole[core].all(axis=1).any())
