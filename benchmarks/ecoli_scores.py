@@ -1,4 +1,4 @@
-"""Held-out scores of the 62 bundled E. coli targets, written into docs/your-data.md.
+"""Held-out scores of the 62 bundled E. coli targets, written into docs/validation.md and docs/ecoli_scores.csv.
 
     python benchmarks/ecoli_scores.py [WORKERS]
 
@@ -19,7 +19,7 @@ from transnet.formats.names import read_names
 from transnet.scenario.source import overridden, read_settings
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE, KNOWN = ROOT / "docs" / "your-data.md", ROOT.parent / "shared" / "data" / "ecoli_known_edges.csv"
+PAGE, KNOWN = ROOT / "docs" / "validation.md", ROOT.parent / "shared" / "data" / "ecoli_known_edges.csv"
 START, END = "<!-- figures: benchmarks/ecoli_scores.py -->\n", "<!-- end of figures -->\n"
 CONTROL_REPLICATES = 2
 
@@ -50,7 +50,8 @@ def print_figures(genes, workers):
     scores, known = scores_of(genes, {"target.known": KNOWN}, workers)
     few = {"replicates": CONTROL_REPLICATES}
     controls = {
-        "evolution, folds of random samples": few | {"environment.groups": None},
+        "evolution, no groups (similar samples together)": few | {"environment.groups": None},
+        "evolution, each sample its own group": few | {"environment.groups": "sample"},
         "evolution, each target shuffled": few | {"environment.table": shuffled_table(genes)},
     }
     methods = {method: scores.xs(method, level=1) for method in scores.index.unique(1)}
@@ -62,19 +63,10 @@ def print_figures(genes, workers):
         f"Of the {known.regulators.sum()} regulators in each gene's network with the least loss, {known.known.sum()} "
         f"are known. Chance gives {known.expected.sum():.1f}.\n"
     )
-    evolution, known = methods.pop("evolution"), known.set_index("gene")
-    rows = (
-        (
-            gene,
-            f"{row.r2:.2f}",
-            f"{row.held_out_r2:.2f} ± {row.standard_error:.2f}",
-            *(f"{method.held_out_r2[gene]:.2f}" for method in methods.values()),
-            f"{known.known[gene]} of {known.regulators[gene]}",
-        )
-        for gene, row in evolution.sort_values("held_out_r2", ascending=False).iterrows()
-    )
-    headings = [f"{method.capitalize()}, held out" for method in methods]
-    print_table(["Gene", "Evolution, in sample", "Evolution, held out", *headings, "Known"], rows)
+    known = known.set_index("gene").known.rename("known_regulators")
+    by_gene = scores.rename_axis(["gene", "method"]).reset_index().join(known, on="gene")
+    by_gene["known_regulators"] = by_gene.known_regulators.where(by_gene.method == "evolution").astype("Int64")
+    by_gene.round(3).to_csv(PAGE.with_name("ecoli_scores.csv"), index=False)
 
 
 def main():
