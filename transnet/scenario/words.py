@@ -34,6 +34,10 @@ _WORDS = {
     "selection.depth_cost": "cost of a layer",
     "population.mutation_rate": "mutation rate",
     "population.strength": "strength of selection",
+    "time.steps": "steps in an episode",
+    "time.settle": "steps not scored",
+    "time.persistence": "persistence of signals",
+    "time.response": "response time",
     "changes.at": "generation of the change",
     "changes.every": "generations between changes",
 }

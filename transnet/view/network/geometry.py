@@ -20,6 +20,7 @@ BOX_HEIGHT = 14.0
 PORT_PITCH = 10.0  # Between the heads of edges that reach one box.
 LOOP_HEIGHT = 15.0
 GATE_WIDTH, GATE_HEIGHT = 46.0, 10.0  # Of the line, below a gene's name, that shows its gate and basal level.
+MOST_EDGES = "most_edges"  # The attribute of a node whose edges are not all there at once.
 
 
 class Layout(dict[Hashable, Point]):
@@ -66,10 +67,11 @@ def box_height(graph: nx.DiGraph, node: Hashable, column: Mapping[Hashable, floa
             sum((column[other] < column[node]) == is_left for other in others if other != node)
             for others in (graph.pred[node], graph.succ[node])
         )
-        height = max(height, 2 + ((heads + tails) * PORT_PITCH if heads else min(tails, 8) * 4))
+        ports = min(heads + tails, graph.nodes[node].get(MOST_EDGES, heads + tails))
+        height = max(height, 2 + (ports * PORT_PITCH if heads else min(ports, 8) * 4))
     return height
 
 
 def arc_reach(climb: float) -> float:
     """Return how far to the right an edge between two genes of one column swings. Longer ones pass outside."""
-    return min(42.0, 16 + 0.2 * abs(climb))
+    return 16 + 0.25 * abs(climb)

@@ -56,13 +56,15 @@ def layered_layout(graph: nx.DiGraph, favoured: Container[Edge], feedback: bool)
 
     columns = _ordered(column_of)
     _set_heights(columns)
-    _set_widths(columns, {layer[u] for u, _ in arcs})
+    reaches = {
+        (u, v): arc_reach(abs(slots[u].y - slots[v].y) + (slots[u].height + slots[v].height) / 2) for u, v in arcs
+    }
+    _set_widths(columns, {layer[u]: reaches[u, v] for u, v in sorted(arcs, key=reaches.__getitem__)})
     places = Layout({node: (slot.x, -slot.y) for node, slot in slots.items()})
     places.lanes = {edge: [(slot.x, -slot.y) for slot in lane] for edge, lane in lanes.items() if lane}
     for u, v in arcs:  # Their outermost points, for which the frame must have room.
         side = slots[u].x + max(slot.width for slot in columns[layer[u]]) / 2
-        climb = abs(slots[u].y - slots[v].y) + (slots[u].height + slots[v].height) / 2
-        places.lanes[u, v] = [(side + arc_reach(climb), -(slots[u].y + slots[v].y) / 2)]
+        places.lanes[u, v] = [(side + reaches[u, v], -(slots[u].y + slots[v].y) / 2)]
     places.heights = {node: slot.height for node, slot in slots.items()}
     return places
 
@@ -222,14 +224,13 @@ def _nearest_rising(values: list[float]) -> list[float]:
     return [total / count for total, count in pools for _ in range(count)]
 
 
-def _set_widths(columns: list[list[_Slot]], with_arcs: Container[int]) -> None:
-    """Leave more room between columns where edges climb steeply, or join genes of one column."""
+def _set_widths(columns: list[list[_Slot]], reaches: dict[int, float]) -> None:
+    """Leave more room between columns where edges climb steeply, or where a column's own edges reach far."""
     least = max(52.0, 130 / max(1, len(columns) - 1))
     for index, (left, right) in enumerate(pairwise(columns)):
         climb = max((abs(slot.y - other.y) for slot in left for other in slot.right), default=0.0)
         boxes = sum(max(slot.width for slot in column) for column in (left, right)) / 2
-        if index in with_arcs:
-            boxes += 24
+        boxes += max(0.0, reaches.get(index, 0.0) - least / 2)
         x = round(left[0].x + boxes + max(least, min(0.45 * climb, max(2 * least, 300 / len(columns)))), 2)
         for slot in right:
             slot.x = x

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 
 import networkx as nx
 
-from transnet.view.network.geometry import Layout, box_width
+from transnet.view.network.geometry import MOST_EDGES, Layout, box_width
 from transnet.view.network.layers import gene_columns, has_feedback
 from transnet.view.network.layout import layout
 
@@ -42,6 +42,11 @@ class Seating:
         last = {(self._seat[u], self._seat[v]) for u, v in graphs[-1].edges}
         seats = nx.relabel_nodes(union, self._seat)
         favoured = last if len(last) < seats.number_of_edges() else ()
+        # A seat needs room only for the edges that it has at one time.
+        for graph in graphs:
+            for gene, degree in graph.degree:
+                attributes = seats.nodes[self._seat[gene]]
+                attributes[MOST_EDGES] = max(degree, attributes.get(MOST_EDGES, 0))
         self._places = layout(seats, favoured=favoured, feedback=feedback)
 
     def positions(self, graph: nx.DiGraph) -> Layout:
