@@ -15,7 +15,8 @@ from transnet.model.network import check_numbers, check_wiring, extremes, to_edg
 from transnet.model.response import responses
 from transnet.scenario.founder import GENE_ATTRIBUTES, nested_start
 from transnet.scenario.genes import Genes
-from transnet.scenario.schema import MAX_DEPTH, MAX_EDGES, NetworkSection
+from transnet.scenario.genome import most_edges
+from transnet.scenario.schema import MAX_DEPTH, NetworkSection
 
 _MAX_NET_WEIGHT = 1e150  # its square, the loss, must be a double
 _WEIGHT_RANGE = (0.5, 1.0)  # of a dense founder's weights, before scaling
@@ -74,20 +75,20 @@ def start_graph(start: dict[str, dict[str, Any]], names: Names) -> nx.DiGraph:
         own = {key for key in GENE_ATTRIBUTES if key not in start and names.find_factor(key) is None}
         graph.add_node(gene, **{key: entries[key] for key in own & entries.keys()})
         links += [(name, gene, weight) for name, weight in entries.items() if name not in own]
-    _check_size(len(links))
+    _check_size(len(links), names)
     graph.add_weighted_edges_from(links)
     return graph
 
 
-def _check_size(edges: int) -> None:
-    if edges > MAX_EDGES:
-        raise TransnetError(f"The founder has {edges:,} edges; the limit is {MAX_EDGES:,}.")
+def _check_size(edges: int, names: Names) -> None:
+    if edges > (limit := most_edges(len(names.outputs))):
+        raise TransnetError(f"The founder has {edges:,} edges; the limit is {limit:,}.")
 
 
 def _dense_founder(layers: list[int], scale: float, kind: Genes, names: Names) -> Founder:
     outputs = len(names.outputs)
     widths = (names.factor_count, *layers, outputs)
-    _check_size(sum(before * after for before, after in itertools.pairwise(widths)))
+    _check_size(sum(before * after for before, after in itertools.pairwise(widths)), names)
     ids = itertools.count(outputs)
     genes = [[next(ids) for _ in range(width)] for width in layers]
     regulators = [list(range(widths[0])), *([~gene for gene in layer] for layer in genes)]

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transnet.compiled.struct import Floats
+from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.model.environment import Environment
 from transnet.model.genotype import Edges, as_edges
 from transnet.model.names import Names
 from transnet.scenario.formula import Formula, parse, refuse
-from transnet.scenario.schema import MAX_EDGES, TARGET_KINDS, TargetSection
+from transnet.scenario.schema import MAX_EDGES, MAX_GENOME_EDGES, TARGET_KINDS, TargetSection
+from transnet.wording import listed
 
 MEASURED_SPARSITY = 3
 """What a measured target counts as, when defaults need its number of regulators."""
@@ -22,7 +23,7 @@ MEASURED_SPARSITY = 3
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """The target of one output, or of a block of outputs if it has a rank."""
+    """The target of one output, or of a block of outputs."""
 
     section: TargetSection
     output: int
@@ -34,12 +35,17 @@ class Part:
             return self.edges
         if section.sparsity:
             assert section.min_weight is not None and section.max_weight
-            regulators = np.sort(rng.choice(factors, section.sparsity, replace=False))
-            sizes, signs = rng.random((2, section.sparsity))
+            counts = np.full(section.outputs or 1, section.sparsity)
+            if section.mean_sparsity:
+                counts = 1 + rng.choice(
+                    section.sparsity, len(counts), p=_decay(section.sparsity, section.mean_sparsity)
+                )
+            regulators = _subsets(rng, factors, counts)
+            sizes, signs = rng.random((2, len(regulators)))
             weights = (section.max_weight - sizes * (section.max_weight - section.min_weight)) * np.where(
                 signs < 0.5, -1, 1
             )
-            return np.column_stack([np.full(section.sparsity, self.output), regulators, weights])
+            return np.column_stack([self.output + np.repeat(np.arange(len(counts)), counts), regulators, weights])
         assert section.rank and section.outputs and section.norm
         matrix = _nonnegative_matrix(rng, section.outputs, factors, section.rank)
         genes, regulators = np.nonzero(matrix)
@@ -64,10 +70,40 @@ class Part:
         if section.sparsity:
             low, high = section.min_weight or 0.0, section.max_weight or 0.0
             mean_square = (low * low + low * high + high * high) / 3
-            return section.sparsity, section.sparsity, low, high, section.sparsity * mean_square
+            edges = _mean_edges(section)
+            return section.sparsity, edges, low, high, edges * mean_square
         assert section.outputs and section.norm
         edges = section.outputs * environment.factors
         return environment.factors, edges, 0.0, section.norm * min(1.0, 3 / math.sqrt(edges)), section.norm**2
+
+
+def _mean_edges(section: TargetSection) -> int:
+    return round((section.outputs or 1) * (section.mean_sparsity or section.sparsity or 0))
+
+
+def _decay(most: int, mean: float) -> Floats:
+    """The chances of 1 to `most` regulators: each is the same multiple of the one before, and they have this mean."""
+    counts, low, high = np.arange(1, most + 1), -50.0, 50.0
+    for _ in range(60):
+        slope = (low + high) / 2
+        chances = np.exp(slope * (counts - (most if slope > 0 else 1)))
+        chances /= chances.sum()
+        low, high = (slope, high) if chances @ counts < mean else (low, slope)
+    return chances
+
+
+def _subsets(rng: np.random.Generator, factors: int, counts: Ints) -> Ints:
+    """For each count, a uniform choice of so many different factors, sorted; all end to end."""
+    if len(counts) <= counts.max():
+        return np.concatenate([np.sort(rng.choice(factors, count, replace=False)) for count in counts])
+    chosen = np.full((len(counts), counts.max()), factors)
+    for place in range(counts.max()):  # Floyd's algorithm, for all genes at once
+        genes = np.flatnonzero(counts > place)
+        last = factors - counts[genes] + place
+        picks = rng.integers(last + 1)
+        chosen[genes, place] = np.where((chosen[genes, :place] == picks[:, None]).any(axis=1), last, picks)
+    chosen.sort(axis=1)
+    return chosen[chosen < factors]
 
 
 def _nonnegative_matrix(rng: np.random.Generator, rows: int, columns: int, rank: int) -> Floats:
@@ -114,7 +150,7 @@ def build_target(sections: list[TargetSection], first: list[TargetSection], posi
         gene not in matched or matched[gene].outputs != original.outputs
         for gene, original in zip(genes, first, strict=True)
     ):
-        raise TransnetError(f"A change must give one target for each of: {', '.join(map(str, genes))}.")
+        raise TransnetError(f"A change must give one target for each of: {listed(map(str, genes))}.")
     parts, output = [], 0
     for gene in genes:
         parts.append(Part(matched[gene], output, _given_edges(matched[gene], output, names)))
@@ -144,6 +180,10 @@ def _given_edges(section: TargetSection, output: int, names: Names) -> Edges | N
         return as_edges([(output, factors + names.measured.index(section.column), 1.0)])
     if section.sparsity and section.sparsity > factors:
         raise TransnetError(f"target.sparsity is {section.sparsity}, but there are only {factors} factors.")
+    if (edges := _mean_edges(section)) > MAX_GENOME_EDGES:
+        raise TransnetError(
+            f"The target's outputs have {edges:,} regulators in all; the limit is {MAX_GENOME_EDGES:,}."
+        )
     if section.rank and section.outputs:
         if section.rank > min(factors, section.outputs):
             raise TransnetError(

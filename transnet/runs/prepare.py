@@ -21,8 +21,9 @@ from transnet.scenario.folds import fill_folds
 from transnet.scenario.formula import parse
 from transnet.scenario.founder import nested_start
 from transnet.scenario.genes import BOUNDED, Genes
+from transnet.scenario.genome import check_outputs
 from transnet.scenario.schedule import Timetable
-from transnet.scenario.schema import MAX_OUTPUTS, ChangeSection, EnvironmentSection, Scenario, TargetSection
+from transnet.scenario.schema import ChangeSection, EnvironmentSection, Scenario, TargetSection
 from transnet.scenario.source import Settings
 from transnet.scenario.spelling import spell_as_table
 from transnet.scenario.validate import validate
@@ -47,12 +48,12 @@ def prepare(settings: Settings) -> Experiment:
     fill_shapes(scenario, factors if isinstance(factors, int) else len(factors))
     defaults = Defaults(scenario)
     fill_time(defaults)
+    outputs = sum(section.outputs or 1 for section in scenario.target)
+    check_outputs(scenario, outputs)
     genes = Genes.of(scenario)
     gates = {} if genes.is_plain else {"intermediate": genes.gate, "output": genes.output_gate}
     names = Names(factors, output_names(scenario.target), measured, gates=gates, response=genes.response)
     names.check_distinct()
-    if len(names.outputs) > MAX_OUTPUTS:
-        raise TransnetError(f"The targets have {len(names.outputs):,} outputs; the limit is {MAX_OUTPUTS:,}.")
     if measurements:
         spell_as_table(scenario, measurements.factors, names.outputs)
     founder, names = build_founder(scenario.network, genes, names)
@@ -67,6 +68,7 @@ def prepare(settings: Settings) -> Experiment:
     worlds = [(targets[world.target], environments[world.environment]) for world in timetable.worlds()]
     problem = size_up(scenario, worlds, names, founder)
     fill_defaults(defaults, problem, environments[0].norm_bound)
+    check_outputs(scenario, outputs)  # again, since a founder sets the default depth
     fold_of = fill_folds(defaults, measurements)
     experiment = Experiment(
         scenario,
@@ -125,8 +127,8 @@ def _known(scenario: Scenario, names: Names) -> dict[str, list[str]]:
 
     if any(section.known for targets in scenario.all_targets()[1:] for section in targets):
         raise TransnetError("target.known belongs to the first [target], not to a change.")
-    if any(section.known and section.rank for section in scenario.target):
-        raise TransnetError("target.known scores one named gene, so it does not go with target.rank.")
+    if any(section.known and section.outputs for section in scenario.target):
+        raise TransnetError("target.known scores one named gene, so it does not go with target.rank or target.outputs.")
     factors = [names.column(number) for number in range(names.factor_count)]
     return {
         str(section.gene): known_regulators(section.known, [section.column or "", str(section.gene)], factors)

@@ -10,6 +10,7 @@ MAX_REPLICATES = 1_000_000
 MAX_GENERATIONS = 1_000_000_000
 MAX_OUTPUTS = 1_000
 MAX_EDGES = 10_000  # in a founder or a target
+MAX_GENOME_OUTPUTS, MAX_GENOME_EDGES = 20_000, 200_000  # the same, where `scenario.genome` allows it
 MAX_DEPTH = 100
 MAX_STEPS = 10_000
 MAX_POPULATION = 10**12
@@ -128,17 +129,18 @@ class TargetSection(Section):
     gene: Name | None = None
     weights: Annotated[dict[Name, Weight], Field(max_length=MAX_EDGES)] | None = None
     sparsity: Annotated[Count, Field(le=MAX_EDGES)] | None = None
+    mean_sparsity: Annotated[float, Field(ge=1)] | None = None
     min_weight: Annotated[float, Field(ge=0, le=MAX_WEIGHT)] | None = None
     max_weight: Size | None = None
     rank: Count | None = None
-    outputs: Annotated[Count, Field(le=MAX_OUTPUTS)] | None = None
+    outputs: Annotated[Count, Field(le=MAX_GENOME_OUTPUTS)] | None = None
     norm: Size | None = None
     formula: Annotated[str, Field(min_length=1)] | None = None
     column: Name | None = None
     known: str | None = None
 
 
-Targets = Annotated[list[TargetSection], Field(min_length=1, max_length=MAX_OUTPUTS), BeforeValidator(_listed)]
+Targets = Annotated[list[TargetSection], Field(min_length=1, max_length=MAX_GENOME_OUTPUTS), BeforeValidator(_listed)]
 
 
 class NetworkSection(Section):

@@ -1,5 +1,6 @@
 """Checking a scenario's keys and values, and saying plainly what is wrong."""
 
+import itertools
 import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -24,7 +25,7 @@ from transnet.scenario.schema import (
 _MOST_PROBLEMS = 8
 _TARGET_KEYS = {
     "weights": (),
-    "sparsity": ("min_weight", "max_weight"),
+    "sparsity": ("outputs", "mean_sparsity", "min_weight", "max_weight"),
     "rank": ("outputs", "norm"),
     "column": (),
     "formula": (),
@@ -132,10 +133,15 @@ def _target_conflicts(section: TargetSection, scenario: Scenario) -> Iterator[st
     if len(kinds) != 1:
         found = " and ".join(kinds) or "none"
         yield f"A target needs exactly one of weights, sparsity, formula, column and rank; this one has {found}."
+        if section.mean_sparsity and not kinds:
+            yield "Beside target.mean_sparsity, target.sparsity gives the most regulators that a gene may draw."
         return
-    for kind, keys in _TARGET_KEYS.items():
-        for key in _given(section, keys) if kind != kinds[0] else ():
-            yield f"target.{key} goes with target.{kind}, not with target.{kinds[0]}."
+    for key in _given(section, dict.fromkeys(itertools.chain(*_TARGET_KEYS.values()))):
+        if key not in _TARGET_KEYS[kinds[0]]:
+            homes = " or ".join(f"target.{kind}" for kind, keys in _TARGET_KEYS.items() if key in keys)
+            yield f"target.{key} goes with {homes}, not with target.{kinds[0]}."
+    if section.mean_sparsity and section.sparsity and section.mean_sparsity > section.sparsity:
+        yield f"target.mean_sparsity ({section.mean_sparsity:g}) is above target.sparsity, the most that a gene has."
     if section.weights is not None and not any(section.weights.values()):
         yield "target.weights needs at least one weight that is not 0."
     if section.min_weight and section.max_weight and section.min_weight > section.max_weight:

@@ -11,6 +11,7 @@ _WORDS = {
     "environment.smoothness": "smoothness",
     "target.column": "gene",
     "target.sparsity": "true regulators",
+    "target.mean_sparsity": "mean of true regulators",
     "target.min_weight": "least true weight",
     "target.max_weight": "greatest true weight",
     "target.outputs": "outputs",
