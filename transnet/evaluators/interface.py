@@ -29,8 +29,9 @@ class Evaluator(Struct):
     moves_are_cheap: int  # whether preparing a parent pays even for a single mutant
     horizon: float  # no offspring with a larger change of loss will be chosen
     parent_loss: float
-    # Of each site that is screened: every step outside this range is beyond the horizon.
-    is_screened: Ints
+    broods: int  # how many have begun
+    # Of each site that was screened in this brood: every step outside this range is beyond the horizon.
+    screened_in: Ints
     lowest_step: Floats
     highest_step: Floats
 
@@ -102,6 +103,5 @@ def solve_near_best(evaluator: Evaluator, count: float, tolerance: float, move: 
 def begin_brood(evaluator: Evaluator) -> None:
     """List the traced parent's sites, and prepare it."""
     list_sites(evaluator.mutator, evaluator.stream)
-    for site in range(evaluator.mutator.sites):
-        evaluator.is_screened[site] = False
+    evaluator.broods += 1
     prepare(evaluator)

@@ -139,5 +139,5 @@ class Workbench:
     def _fit_out(self, evaluator: Evaluator) -> None:
         evaluator.mutator, evaluator.stream, evaluator.costs = self.mutator, self.stream, Costs()
         evaluator.horizon = math.inf
-        for name in ("is_screened", "lowest_step", "highest_step"):
+        for name in ("screened_in", "lowest_step", "highest_step"):
             setattr(evaluator, name, len(self.mutator.operator))

@@ -140,6 +140,21 @@ def note_edits(
     if before.size[row] > _SHORT:
         first, last = same_rows(before, row, after, new_row)
         old, new, old_end, new_end = old + first, new + first, old_end - last, new_end - last
+    note_stretch(journal, member, generation, before, (old, old_end), after, (new, new_end))
+
+
+@kernel
+def note_stretch(
+    journal: Journal,
+    member: int,
+    generation: int,
+    before: Genotypes,
+    old_cells: tuple[int, int],
+    after: Genotypes,
+    new_cells: tuple[int, int],
+) -> None:
+    """Log how some cells of `before` became some of `after`."""
+    (old, old_end), (new, new_end) = old_cells, new_cells
     while old < old_end or new < new_end:
         if new == new_end or (old < old_end and sorts_after(after, new, before.gene[old], before.regulator[old])):
             gene, regulator, weight = before.gene[old], before.regulator[old], math.nan

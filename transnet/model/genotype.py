@@ -67,19 +67,33 @@ def unpack(genotypes: Genotypes, rows: Sequence[int]) -> list[Edges]:
 
 
 @inline_kernel
-def _copy_edge(source: Genotypes, old: int, target: Genotypes, new: int) -> None:
-    target.gene[new] = source.gene[old]
-    target.regulator[new] = source.regulator[old]
-    target.weight[new] = source.weight[old]
+def _copy_rows(source: Genotypes, old: int, target: Genotypes, new: int, count: int) -> None:
+    """The two stretches may overlap."""
+    copy_words(tail(target.gene, new), tail(source.gene, old), count)
+    copy_words(tail(target.regulator, new), tail(source.regulator, old), count)
+    copy_words(tail(target.weight, new), tail(source.weight, old), count)
 
 
 @kernel
 def copy_genotype(source: Genotypes, source_row: int, target: Genotypes, target_row: int) -> None:
-    old, new = source_row * source.capacity, target_row * target.capacity
     size = target.size[target_row] = source.size[source_row]
-    copy_words(tail(target.gene, new), tail(source.gene, old), size)
-    copy_words(tail(target.regulator, new), tail(source.regulator, old), size)
-    copy_words(tail(target.weight, new), tail(source.weight, old), size)
+    _copy_rows(source, source_row * source.capacity, target, target_row * target.capacity, size)
+
+
+@kernel
+def _shift_rows(genotypes: Genotypes, row: int, cell: int, distance: int) -> None:
+    """Move an organism's rows from `cell` on, to open a gap or to close one."""
+    _copy_rows(genotypes, cell, genotypes, cell + distance, row * genotypes.capacity + genotypes.size[row] - cell)
+    genotypes.size[row] += distance
+
+
+@kernel
+def copy_stretch(source: Genotypes, row: int, target: Genotypes, start: int, end: int) -> None:
+    """Make the first organism of `target` the same as one that differs only in place of its rows `start` to `end`."""
+    growth = source.size[row] - target.size[0]
+    if growth:
+        _shift_rows(target, 0, end, growth)
+    _copy_rows(source, row * source.capacity + start, target, start, end + growth - start)
 
 
 @inline_kernel
@@ -90,21 +104,16 @@ def sorts_after(genotypes: Genotypes, cell: int, gene: int, regulator: int) -> b
 
 @kernel
 def insert_edge(genotypes: Genotypes, row: int, gene: int, regulator: int, weight: float) -> None:
-    start = row * genotypes.capacity
-    cell = start + genotypes.size[row]
-    while cell > start and sorts_after(genotypes, cell - 1, gene, regulator):
-        _copy_edge(genotypes, cell - 1, genotypes, cell)
-        cell -= 1
+    cell, end = first_row_of(genotypes, row, gene), row * genotypes.capacity + genotypes.size[row]
+    while cell < end and not sorts_after(genotypes, cell, gene, regulator):
+        cell += 1
+    _shift_rows(genotypes, row, cell, 1)
     genotypes.gene[cell], genotypes.regulator[cell], genotypes.weight[cell] = gene, regulator, weight
-    genotypes.size[row] += 1
 
 
 @kernel
 def remove_edge(genotypes: Genotypes, row: int, edge: int) -> None:
-    start = row * genotypes.capacity
-    genotypes.size[row] -= 1
-    for cell in range(start + edge, start + genotypes.size[row]):
-        _copy_edge(genotypes, cell + 1, genotypes, cell)
+    _shift_rows(genotypes, row, row * genotypes.capacity + edge + 1, -1)
 
 
 @kernel
@@ -116,6 +125,12 @@ def first_row_of(genotypes: Genotypes, row: int, gene: int) -> int:
         is_before = genotypes.gene[cell + half] < gene
         cell, span = (cell + half + 1, span - half - 1) if is_before else (cell, half)
     return cell
+
+
+@inline_kernel
+def rows_of(genotypes: Genotypes, row: int, gene: int) -> tuple[int, int]:
+    """The cells at which a gene's rows start and end."""
+    return first_row_of(genotypes, row, gene), first_row_of(genotypes, row, gene + 1)
 
 
 @inline_kernel

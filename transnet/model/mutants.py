@@ -6,6 +6,7 @@ from transnet.model.genotype import BASAL, Genotypes, copy_genotype, insert_edge
 from transnet.model.mutation import (
     ADD,
     CUSTOM,
+    DELETE,
     DUPLICATE,
     IDENTICAL,
     NONE,
@@ -18,7 +19,7 @@ from transnet.model.mutation import (
     gains_regulator,
 )
 from transnet.model.sites import Mutator, origin_of, regulator_of
-from transnet.model.topology import FACTOR, depth_of, drop_dangling_genes, reaches, trace, widest_fan_in
+from transnet.model.topology import FACTOR, depth_of, drop_dangling_genes, is_flat, reaches, trace, widest_fan_in
 
 _UNUSED_GENE = 2**39
 
@@ -71,12 +72,29 @@ def _rewire(mutator: Mutator, move: Move, new_gene: int, out: Genotypes, row: in
 @kernel
 def make_mutant(mutator: Mutator, move: Move, new_gene: int, out: Genotypes, row: int) -> int:
     """Write the offspring to a row of `out`, and return the kind of mutation. A gene that arises is `new_gene`."""
+    copy_genotype(mutator.parent.genotype, 0, out, row)
+    return mutate(mutator, move, new_gene, out, row)
+
+
+@inline_kernel
+def edited_gene(mutator: Mutator, move: Move) -> int:
+    """The one gene that a move changes, if it leaves all paths between genes as they are; else NONE."""
+    if mutator.breed:
+        return NONE
+    operator = mutator.operator[move.site]
+    keeps_wiring = operator == SCALE or operator == IDENTICAL or changes_a_weight(operator)
+    is_local = keeps_wiring or (is_flat(mutator.parent) and (operator == ADD or operator == DELETE))
+    return mutator.gene[move.site] if is_local else NONE
+
+
+@kernel
+def mutate(mutator: Mutator, move: Move, new_gene: int, out: Genotypes, row: int) -> int:
+    """As `make_mutant`, where the row already holds the parent."""
     if mutator.breed:
         copy_genotype(mutator.litter, move.candidate, out, row)
         return CUSTOM
     parent, site, start = mutator.parent, move.site, row * out.capacity
     operator, gene, edge = mutator.operator[site], mutator.gene[site], mutator.edge[site]
-    copy_genotype(parent.genotype, 0, out, row)
     if operator == SCALE:
         for cell in range(start + parent.first_row[gene], start + parent.first_row[gene + 1]):
             out.weight[cell] *= 1.0 + move.step

@@ -5,7 +5,7 @@ import numpy as np
 from transnet.compiled.calls import method
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import Stream, below, normal, uniform
-from transnet.compiled.struct import Floats, Ints, Struct
+from transnet.compiled.struct import Floats, Ints, Struct, copy_words, tail
 from transnet.model.genotype import Genotypes, empty_genotypes
 from transnet.model.mutation import (
     ADD,
@@ -30,6 +30,7 @@ from transnet.scenario.genes import Genes
 from transnet.scenario.schema import GATES, Scenario
 
 _PICKS = tuple(operator.picks for operator in OPERATORS)
+_FEW_RUNS = 16
 
 
 class Mutator(Struct):
@@ -164,34 +165,62 @@ def set_range(mutator: Mutator, site: int) -> None:
 
 
 @kernel
-def _list_site(mutator: Mutator, operator: int, gene: int, edge: int, chance: float) -> None:
-    site = mutator.sites
-    mutator.sites += 1
-    mutator.operator[site], mutator.gene[site], mutator.edge[site] = operator, gene, edge
-    mutator.chance[site] = chance
-    if site == 0 or chance != mutator.chance[site - 1]:
+def _close_sites(mutator: Mutator, operator: int, end: int, chance: float) -> None:
+    """List the sites up to `end`, which are equally likely. Their genes and edges are already written."""
+    first, count = mutator.sites, end - mutator.sites
+    if not count:
+        return
+    if first == 0 or chance != mutator.chance[first - 1]:
         mutator.run_density[mutator.runs] = 1.0 / chance
         mutator.runs += 1
         mutator.run_start[mutator.runs] = mutator.run_start[mutator.runs - 1]
-    mutator.run_start[mutator.runs] += chance
-    mutator.run_first[mutator.runs] = site + 1
+    mutator.run_start[mutator.runs] += count * chance
+    mutator.sites = mutator.run_first[mutator.runs] = end
+    operators, chances = tail(mutator.operator, first), tail(mutator.chance, first)
+    for site in range(count):
+        operators[site], chances[site] = operator, chance
 
 
 @kernel
-def _list_at_gene(mutator: Mutator, operator: int, gene: int, chance: float) -> bool:
-    """Returns whether the operator can act there."""
-    parent = mutator.parent
-    regulators = fan_in(parent, gene)
-    swaps = gains_regulator(operator) and regulators >= mutator.max_fan_in
-    if operator == SCALE and parent.first_row[gene] == parent.first_row[gene + 1]:
-        return False
-    if operator == ADD and (free_candidates(mutator, gene) == 0 or (swaps and mutator.add_rate > 0.0)):
-        return False
-    for edge in range(parent.first_edge[gene], parent.first_row[gene + 1] if swaps else 0):
-        _list_site(mutator, operator, gene, edge, chance / regulators)
-    if not swaps:
-        _list_site(mutator, operator, gene, NONE, chance)
-    return True
+def _list_rows(mutator: Mutator, operator: int, start: int, end: int, chance: float) -> None:
+    """A site at each edge among these rows, and at each basal level if the operator picks weights."""
+    parent, site, genes, edges = mutator.parent, mutator.sites, mutator.gene, mutator.edge
+    if _PICKS[operator] == WEIGHT or parent.edges == parent.rows:
+        copy_words(tail(genes, site), tail(parent.head, start), end - start)
+        edges = tail(edges, site)
+        for offset in range(end - start):
+            edges[offset] = start + offset
+        site += end - start
+    else:
+        for row in range(start, end):
+            genes[site], edges[site] = parent.head[row], row
+            site += parent.origin[row] != CONSTANT
+    _close_sites(mutator, operator, site, chance)
+
+
+@kernel
+def _list_genes(mutator: Mutator, operator: int, first: int, chance: float, identical: float) -> float:
+    """Adds to `identical` the chance of each gene at which the operator cannot act."""
+    parent, site, genes, edges = mutator.parent, mutator.sites, mutator.gene, mutator.edge
+    first_row, first_edge = parent.first_row, parent.first_edge
+    full = mutator.max_fan_in if gains_regulator(operator) else parent.rows + 1
+    crowded = min(full, candidates(mutator) - 1)
+    for gene in range(first, parent.genes):
+        regulators, is_idle = first_row[gene + 1] - first_edge[gene], False
+        if operator == SCALE:
+            is_idle = first_row[gene] == first_row[gene + 1]
+        elif operator == ADD and regulators >= crowded:
+            is_idle = free_candidates(mutator, gene) == 0 or (regulators >= full and mutator.add_rate > 0.0)
+        if is_idle or regulators < full:
+            genes[site], edges[site] = gene, NONE
+            site += not is_idle
+            identical += is_idle * chance
+        else:  # the new regulator takes the place of any one
+            _close_sites(mutator, operator, site, chance)
+            _list_rows(mutator, operator, first_edge[gene], first_row[gene + 1], chance / regulators)
+            site = mutator.sites
+    _close_sites(mutator, operator, site, chance)
+    return identical
 
 
 @kernel
@@ -209,25 +238,24 @@ def list_sites(mutator: Mutator, stream: Stream) -> None:
         if rate == 0.0:
             continue
         if (picks == GENE or picks == INTERMEDIATE) and first < parent.genes:
-            chance = rate / (parent.genes - first)
-            for gene in range(first, parent.genes):
-                if not _list_at_gene(mutator, operator, gene, chance):
-                    identical += chance
+            identical = _list_genes(mutator, operator, first, rate / (parent.genes - first), identical)
         elif (picks == EDGE and parent.edges) or (picks == WEIGHT and parent.rows):
-            chance = rate / (parent.edges if picks == EDGE else parent.rows)
-            for row in range(parent.rows):
-                if picks == WEIGHT or parent.origin[row] != CONSTANT:
-                    _list_site(mutator, operator, parent.head[row], row, chance)
+            _list_rows(mutator, operator, 0, parent.rows, rate / (parent.edges if picks == EDGE else parent.rows))
         else:
             identical += rate
     if identical > 0.0:
-        _list_site(mutator, IDENTICAL, 0, NONE, identical)
+        mutator.gene[mutator.sites], mutator.edge[mutator.sites] = 0, NONE
+        _close_sites(mutator, IDENTICAL, mutator.sites + 1, identical)
 
 
 @inline_kernel
 def draw_site(mutator: Mutator, stream: Stream) -> int:
-    point, run = uniform(stream), 0
-    for later in range(1, mutator.runs):  # counting has no branch to mispredict, unlike bisection
+    point, run, span = uniform(stream), 0, mutator.runs
+    while span > _FEW_RUNS:
+        half = span >> 1
+        run += half * (mutator.run_start[run + half] <= point)
+        span -= half
+    for later in range(run + 1, run + span):  # these comparisons need not wait for each other
         run += mutator.run_start[later] <= point
     site = mutator.run_first[run] + int((point - mutator.run_start[run]) * mutator.run_density[run])
     return min(site, mutator.run_first[run + 1] - 1)

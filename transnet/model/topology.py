@@ -5,7 +5,8 @@ Here genes are numbered 0, 1, ... in the order of their ids, so the outputs keep
 
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Ints, Struct, copy_words, tail
-from transnet.model.genotype import BASAL, Genotypes, copy_genotype, empty_genotypes
+from transnet.model.genotype import BASAL, Genotypes, copy_genotype, copy_stretch, empty_genotypes
+from transnet.model.mutation import NONE
 
 # Origins that are no gene.
 FACTOR, CONSTANT, LOST_GENE = -1, -2, -3
@@ -17,6 +18,9 @@ class Topology(Struct):
     outputs: int
     has_feedback: int
     wiring: int  # changes whenever more than the weights do
+    version: int  # counts the organisms that it has held
+    edited: int  # the only gene in which this one can differ from the last, or NONE
+    widest: int  # fan-in, or NONE until it is asked for
     genes: int
     rows: int  # edges and basal levels
     edges: int
@@ -56,10 +60,18 @@ def depth_of(topology: Topology, origin: int) -> int:
 
 @kernel
 def widest_fan_in(topology: Topology) -> int:
-    widest = 0
-    for gene in range(topology.genes):
-        widest = max(widest, fan_in(topology, gene))
-    return widest
+    if topology.widest == NONE:
+        widest = 0
+        for gene in range(topology.genes):
+            widest = max(widest, fan_in(topology, gene))
+        topology.widest = widest
+    return topology.widest
+
+
+@inline_kernel
+def is_flat(topology: Topology) -> bool:
+    """Whether only factors regulate, or can."""
+    return topology.genes == topology.outputs and not topology.has_feedback
 
 
 @kernel
@@ -92,7 +104,7 @@ def _number_genes(topology: Topology, genotypes: Genotypes, row: int) -> None:
             if topology.gene_id[origin] != ~regulator:
                 origin = LOST_GENE
         topology.origin[cell] = origin
-    topology.genes, topology.rows, topology.edges = genes, rows, edges
+    topology.genes, topology.rows, topology.edges, topology.widest = genes, rows, edges, NONE
     topology.wiring += 1
 
 
@@ -113,6 +125,11 @@ def _measure_paths(topology: Topology) -> None:
             if is_better:
                 topology.depth[head] = depth
                 changed = topology.genes > topology.outputs or topology.has_feedback != 0
+    _order_genes(topology)
+
+
+@kernel
+def _order_genes(topology: Topology) -> None:
     depth = placed = 0
     while placed < topology.genes:
         for gene in range(topology.genes):
@@ -135,6 +152,51 @@ def trace(topology: Topology, genotypes: Genotypes, row: int) -> None:
         _measure_paths(topology)
     else:
         copy_words(held.weight, tail(genotypes.weight, start), rows)
+    topology.version, topology.edited = topology.version + 1, NONE
+
+
+@kernel
+def _renumber_rows(topology: Topology, gene: int, growth: int) -> None:
+    """A gene of a flat organism has other factors than before, and so many more."""
+    end, first_row, first_edge = topology.first_row[gene + 1], topology.first_row, topology.first_edge
+    if growth:
+        copy_words(tail(topology.head, end + growth), tail(topology.head, end), topology.rows - end)
+        copy_words(tail(topology.origin, end + growth), tail(topology.origin, end), topology.rows - end)
+        for starts in (tail(first_row, gene + 1), tail(first_edge, gene + 1)):
+            for later in range(topology.genes - gene):
+                starts[later] += growth
+    for cell in range(end, end + growth):
+        topology.head[cell], topology.origin[cell] = gene, FACTOR
+    topology.rows, topology.edges, topology.wiring = (
+        topology.rows + growth,
+        topology.edges + growth,
+        topology.wiring + 1,
+    )
+    regulators = fan_in(topology, gene)
+    topology.widest = NONE if growth < 0 or topology.widest == NONE else max(topology.widest, regulators)
+    if topology.depth[gene] != min(regulators, 1):
+        topology.depth[gene] = min(regulators, 1)
+        _order_genes(topology)
+
+
+@kernel
+def retrace(topology: Topology, genotypes: Genotypes, row: int, gene: int) -> None:
+    """As `trace`, given the only gene that can differ from the last organism, or NONE.
+
+    Unless the organism is flat, that gene may differ only in its weights.
+    """
+    if gene == NONE:
+        trace(topology, genotypes, row)
+        return
+    held, regulators = topology.genotype, tail(genotypes.regulator, row * genotypes.capacity)
+    start, end = topology.first_row[gene], topology.first_row[gene + 1]
+    difference = growth = genotypes.size[row] - topology.rows
+    for cell in range(start, start if growth else end):
+        difference |= regulators[cell] ^ held.regulator[cell]
+    copy_stretch(genotypes, row, held, start, end)
+    if difference:
+        _renumber_rows(topology, gene, growth)
+    topology.version, topology.edited = topology.version + 1, gene
 
 
 @kernel

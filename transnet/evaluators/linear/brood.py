@@ -65,11 +65,12 @@ class Brood(Struct):
     first_gene: int
     first_edge: int
 
+    number: int  # counts the parents that were prepared
     horizon: float  # no offspring with a larger change of loss can be chosen
     parent_loss: float  # as selection sees it; of the gene in focus, if one is
     least_power: float  # a lower bound on the mean square of an undrawn column
     # Of each site. For `add` the curvature and the pull depend on the candidate.
-    is_scored: Ints
+    scored_in: Ints  # the brood's number
     curvature: Floats
     pull: Floats
     constant: Floats
@@ -100,7 +101,7 @@ def new_brood(
         table_pulls=expectation.width,
         least_power=max(0.0, 1.0 - shortfall),
         **dict.fromkeys(
-            ("is_scored", "curvature", "pull", "constant", "cost", "slack", "widest"), len(mutator.operator)
+            ("scored_in", "curvature", "pull", "constant", "cost", "slack", "widest"), len(mutator.operator)
         ),
     )
 
@@ -172,6 +173,11 @@ def _bound_additions(brood: Brood, site: int, loss: float, cost: float) -> None:
         brood.widest[site] = 1.001 * (math.sqrt(loss) + math.sqrt(allowed)) / math.sqrt(brood.least_power)
 
 
+@inline_kernel
+def is_scored(brood: Brood, site: int) -> bool:
+    return brood.scored_in[site] == brood.number
+
+
 @kernel
 def score_site(brood: Brood, site: int) -> None:
     mutator, signals = brood.mutator, brood.signals
@@ -191,7 +197,7 @@ def score_site(brood: Brood, site: int) -> None:
     if gains_regulator(operator):
         _bound_additions(brood, site, max(brood.parent_loss + constant, 0.0), cost)
     brood.curvature[site], brood.pull[site], brood.constant[site] = max(curvature, 0.0), pull, constant
-    brood.cost[site], brood.is_scored[site] = cost, True
+    brood.cost[site], brood.scored_in[site] = cost, brood.number
 
 
 @inline_kernel

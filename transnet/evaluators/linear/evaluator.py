@@ -6,7 +6,7 @@ from transnet.compiled.calls import entry_point
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.evaluators.interface import LARGEST_LOSS, Evaluator, loss_of
 from transnet.evaluators.linear import solve
-from transnet.evaluators.linear.brood import Brood, Parabola, change_at, expand, score_site, site_parabola
+from transnet.evaluators.linear.brood import Brood, Parabola, change_at, expand, is_scored, score_site, site_parabola
 from transnet.evaluators.linear.expectation import expected_loss
 from transnet.evaluators.linear.focus import total_loss
 from transnet.evaluators.linear.shared_sample import SharedSample, restart_products, sample_loss
@@ -50,20 +50,13 @@ def _sample_loss(evaluator: Parabolas) -> float:
     return _bounded(sample_loss(evaluator.shared))
 
 
-@inline_kernel
-def _forget_scores(brood: Brood) -> None:
-    is_scored = brood.is_scored
-    for site in range(brood.mutator.sites):
-        is_scored[site] = False
-
-
 @entry_point
 def prepare(evaluator: Parabolas) -> None:
     brood = evaluator.brood
     express(brood.signals, evaluator.targets, evaluator.member)
     brood.horizon = evaluator.horizon
     expand(brood)
-    _forget_scores(brood)
+    brood.number += 1
     evaluator.parent_loss = brood.parent_loss
 
 
@@ -83,7 +76,7 @@ def _steps_within(parabola: Parabola, horizon: float) -> tuple[float, float]:
 @entry_point
 def screen_site(evaluator: Parabolas, site: int) -> None:
     brood, operator = evaluator.brood, evaluator.mutator.operator[site]
-    if not brood.is_scored[site]:
+    if not is_scored(brood, site):
         score_site(brood, site)
     lowest, highest = -math.inf, math.inf
     if operator == ADD:
@@ -96,7 +89,7 @@ def screen_site(evaluator: Parabolas, site: int) -> None:
 @entry_point
 def change_of_loss(evaluator: Parabolas, move: Move, horizon: float) -> float:
     step = move.step
-    if not evaluator.brood.is_scored[move.site]:
+    if not is_scored(evaluator.brood, move.site):
         score_site(evaluator.brood, move.site)
     if evaluator.mutator.operator[move.site] == RECRUIT:
         step *= move.inner_weight  # a linear gene only relays its regulator
@@ -138,7 +131,7 @@ def _loss_by_gene(evaluator: Parabolas) -> float:
 @entry_point
 def _prepare_by_gene(evaluator: Parabolas) -> None:
     evaluator.brood.horizon, evaluator.parent_loss = evaluator.horizon, loss_of(evaluator)
-    _forget_scores(evaluator.brood)
+    evaluator.brood.number += 1
 
 
 @entry_point

@@ -18,6 +18,7 @@ from transnet.evaluators.linear.brood import (
     change_at,
     focus_on,
     is_pooled,
+    is_scored,
     pool_parabola,
     score_site,
     screen_table,
@@ -126,7 +127,7 @@ def _list_moves(brood: Brood, spectrum: Spectrum, horizon: float, pools: int) ->
     spectrum.moves, spectrum.horizon = 0, horizon
     first_add, end_add = mutator.sites, 0
     for site in range(mutator.sites):
-        if not brood.is_scored[site]:
+        if not is_scored(brood, site):
             score_site(brood, site)
         if mutator.operator[site] == ADD:
             first_add, end_add = min(first_add, site), site + 1

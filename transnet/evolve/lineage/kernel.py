@@ -11,18 +11,18 @@ from transnet.evolve.journal import (
     has_room,
     is_due,
     next_generation,
-    note_edits,
     note_extinction,
     note_generation,
+    note_stretch,
     standing_of,
 )
 from transnet.evolve.lineage.selection import Selection, select
 from transnet.model.costs import cost_of
-from transnet.model.genotype import Genotypes, copy_genotype, gene_after
-from transnet.model.mutants import make_mutant
+from transnet.model.genotype import Genotypes, gene_after
+from transnet.model.mutants import edited_gene, mutate
 from transnet.model.mutation import FOUNDER, NONE
 from transnet.model.sites import breed, largest_mutant
-from transnet.model.topology import trace
+from transnet.model.topology import retrace, trace
 
 # Why a kernel returned.
 DONE, QUOTA_USED, LOGS_FULL, ORGANISM_FULL, SOLVER_FULL = range(5)
@@ -35,6 +35,7 @@ class Lineages(Struct):
     expected: Evaluator
     offspring: float
     member: int
+    is_traced: int  # whether the mutator's parent is known to be that member's organism
 
 
 @kernel
@@ -81,22 +82,29 @@ def _live(lineages: Lineages, generation: int) -> int:
     shape, mutator.next_gene = mutator.parent, int(standing[NEXT_GENE])
     restart(lineages.expected.stream, journal.replicate[member], generation)
     renew(lineages.expected, member)
-    trace(shape, organisms, member)
+    if not lineages.is_traced:
+        trace(shape, organisms, member)
+    start = member * organisms.capacity
     if generation == 0:
-        organisms.size[member] = 0  # so that every edge is logged
+        note_stretch(journal, member, generation, organisms, (0, 0), organisms, (start, start + shape.rows))
     else:
         shortage = _choose_survivor(lineages)
         if shortage != DONE:
             return shortage
-        if chosen.site == NONE:
+        if mutator.breed:  # the litter has been traced since
             trace(shape, organisms, member)
+        if chosen.site == NONE:
             note_extinction(journal, member, generation, loss_of(lineages.expected))
             return DONE
-        mutation = make_mutant(mutator, chosen, mutator.next_gene, mutator.mutant, 0)
-        standing[NEXT_GENE] = max(mutator.next_gene, gene_after(mutator.mutant, 0))
-        trace(shape, mutator.mutant, 0)
-    note_edits(journal, member, generation, organisms, member, shape.genotype, 0)
-    copy_genotype(shape.genotype, 0, organisms, member)
+        gene, first, end = edited_gene(mutator, chosen), 0, shape.rows
+        if gene != NONE:
+            first, end = shape.first_row[gene], shape.first_row[gene + 1]
+        mutation = mutate(mutator, chosen, mutator.next_gene, organisms, member)
+        standing[NEXT_GENE] = max(mutator.next_gene, gene_after(organisms, member))
+        edited = start + first, start + end + organisms.size[member] - shape.rows
+        note_stretch(journal, member, generation, shape.genotype, (first, end), organisms, edited)
+        retrace(shape, organisms, member, gene)
+    lineages.is_traced = True
     note_generation(journal, member, generation, loss_of(lineages.expected), mutation, shape)
     return DONE
 
@@ -104,10 +112,10 @@ def _live(lineages: Lineages, generation: int) -> int:
 @entry_point
 def advance(lineages: Lineages, until: int, quota: int) -> int:
     """Bring each member in turn to generation `until`, living at most `quota` generations in all."""
-    journal, organisms = lineages.journal, lineages.organisms
+    journal, organisms, lineages.is_traced = lineages.journal, lineages.organisms, False
     while lineages.member < journal.members:
         if not is_due(journal, lineages.member, until):
-            lineages.member += 1
+            lineages.member, lineages.is_traced = lineages.member + 1, False
             continue
         if quota == 0:
             return QUOTA_USED

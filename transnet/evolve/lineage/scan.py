@@ -25,10 +25,10 @@ def next_offspring(scan: Scan, number: int, horizon: float) -> float:
         set_move(scan.move, 0, number, 0.0)
         return scan.litter_changes[number]
     site = draw_site(mutator, stream)
-    if not evaluator.is_screened[site]:
+    if evaluator.screened_in[site] != evaluator.broods:
         set_range(mutator, site)
         screen_site(evaluator, site)
-        evaluator.is_screened[site] = True
+        evaluator.screened_in[site] = evaluator.broods
     step = draw_step(mutator, site, stream)
     # One predictable branch turns most offspring away, before an addition has even a regulator.
     if (step < evaluator.lowest_step[site]) | (step > evaluator.highest_step[site]):
