@@ -63,15 +63,19 @@ class Neutrality:
         """For each output and each factor with a path to it, whether the factor is neutral for that output."""
         gene, regulator = self._organism[self._rows, :2].astype(np.int64).T
         outputs = len(self._record.names.outputs)
-        found: dict[tuple[int, int], bool] = {}
-        for output in range(outputs):
+        # An output that only factors regulate, and that regulates nothing, has an edge for each link.
+        entangled = np.union1d(gene[regulator < 0], ~regulator[regulator < 0])
+        direct = np.flatnonzero(~np.isin(gene, entangled) & (gene < outputs))
+        pairs = zip(gene[direct].tolist(), regulator[direct].tolist(), strict=True)
+        found = dict(zip(pairs, self.are_neutral(list(direct[:, None])), strict=True))
+        for output in entangled[entangled < outputs].tolist():
             is_upstream = _upstream(gene, regulator, output)
             factors = np.unique(regulator[is_upstream & (regulator >= 0)]).tolist()
             # With the other outputs cut off, only this one's loss can change.
             others = np.flatnonzero((gene < outputs) & (gene != output) & ~is_upstream)
             verdicts = self.are_neutral([np.flatnonzero(regulator == factor) for factor in factors], others)
             found |= {(output, factor): verdict for factor, verdict in zip(factors, verdicts, strict=True)}
-        return found
+        return dict(sorted(found.items()))
 
     def graph(self) -> nx.DiGraph:
         """The organism with `neutral` on its nodes and edges. A factor is neutral if it is so for every output.

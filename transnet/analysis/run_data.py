@@ -10,6 +10,7 @@ import pandas as pd
 from transnet.analysis import changes, regulators
 from transnet.analysis.advice import advice
 from transnet.analysis.assays import Assays
+from transnet.analysis.degrees import degrees
 from transnet.analysis.known_edges import known_edges
 from transnet.analysis.measures import values_of
 from transnet.analysis.motifs import replicate_motifs
@@ -187,6 +188,14 @@ class RunData(Assays):
     def motifs(self) -> pd.DataFrame:
         """A row for each replicate, with the counts of `transnet.motifs` in its last network."""
         return replicate_motifs(map(self.network, range(len(self.record.latest))))
+
+    def degrees(self, replicate: int = 0) -> pd.DataFrame:
+        """The `degree` of each output and factor in a replicate's last network, and its `true_degree` in the target.
+
+        An output's degree counts its regulators, and a factor's the outputs that it regulates: directly or not,
+        and only where they matter. Factors that neither network nor target reads are left out.
+        """
+        return degrees(self.record, self._links, replicate)
 
     def knockouts(self, replicate: int = 0, *, edges: bool = True) -> pd.DataFrame:
         """The loss of a replicate's last network without each regulator (`gene` is then missing) and each edge.

@@ -10,16 +10,19 @@ from transnet.compiled.struct import Floats, Ints, Struct
 from transnet.evaluators.forward.conditions import Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass
 from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator, loss_of, renew
+from transnet.evaluators.linear.evaluator import FocusedParabolas
 from transnet.evaluators.workbench import Workbench
 from transnet.model.costs import Costs, cost_of
 from transnet.model.genotype import Edges, Genotypes, as_edges, pack
+from transnet.model.mutation import NONE
 from transnet.model.setting import Setting
-from transnet.model.topology import trace
+from transnet.model.topology import retrace
 
 
 class Scores(Struct):
     costs: Costs
     values: Floats
+    edited: int  # the one gene whose weights differ from those last scored, or NONE
 
 
 @entry_point
@@ -27,7 +30,7 @@ def _score(evaluator: Evaluator, member: int, organisms: Genotypes, count: int, 
     shape = evaluator.mutator.parent
     renew(evaluator, member)
     for row in range(count):
-        trace(shape, organisms, row)
+        retrace(shape, organisms, row, scores.edited)
         scores.values[row] = loss_of(evaluator) + cost_of(scores.costs, shape.edges, shape.longest_path)
 
 
@@ -43,7 +46,10 @@ class Assay:
             self.evaluator = self.bench.on_fixed_sample(trial_draws, is_trial=True)
         self.evaluator.bind(*WHOLE_ORGANISMS)
 
-    def _scored(self, evaluator: Evaluator, member: int, organisms: Genotypes, scores: Scores) -> Floats:
+    def _scored(
+        self, evaluator: Evaluator, member: int, organisms: Genotypes, scores: Scores, edited: int = NONE
+    ) -> Floats:
+        scores.edited = edited
         _score(evaluator, member, organisms, len(scores.values), scores)
         self.bench.check()
         return scores.values
@@ -62,10 +68,15 @@ class Assay:
     def knockout_losses(self, organism: Edges, cuts: Iterable[Ints], member: int = 0) -> Floats:
         """The loss with the weights of each of `cuts`, a list of positions of edges, at 0."""
         packed, scores, losses = pack([organism]), Scores(costs=Costs(), values=1), []
+        is_focused, is_whole = isinstance(self.evaluator, FocusedParabolas), False
         for cut in cuts:
+            # Where a gene is scored alone, it pays to put an edge back at once, so that nothing need be compared.
+            gene = int(packed.gene[cut[0]]) if is_focused and len(cut) == 1 else NONE
             packed.weight[cut] = 0.0
-            losses.append(self._scored(self.evaluator, member, packed, scores)[0])
+            losses.append(self._scored(self.evaluator, member, packed, scores, gene if is_whole else NONE)[0])
             packed.weight[cut] = organism[cut, 2]
+            if is_whole := gene != NONE:
+                self._scored(self.evaluator, member, packed, scores, gene)
         return np.array(losses)
 
     @property

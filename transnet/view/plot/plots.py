@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from transnet.analysis.run_data import RunData
 from transnet.view.plot.assays import plot_effects, plot_epistasis, plot_robustness
+from transnet.view.plot.degrees import plot_degrees, plot_hubs
 from transnet.view.plot.history import plot_mutations, plot_weights
 from transnet.view.plot.loss import plot_loss
 from transnet.view.plot.outcome import plot_predictions, plot_regulators
@@ -61,6 +62,14 @@ class Plots:
     def regulators(self, most: int = 15, *, ax: Axes | None = None) -> Figure:
         """In how many replicates each of the `most` commonest regulators evolved, with its weight or mean effect."""
         return plot_regulators(self._run, most, ax)
+
+    def degrees(self, replicate: int | None = None, *, ax: Axes | None = None) -> Figure:
+        """How many outputs have each number of regulators that matter, beside the target's counts."""
+        return plot_degrees(self._run, self._chosen(replicate), ax)
+
+    def hubs(self, replicate: int | None = None, most: int = 15, *, ax: Axes | None = None) -> Figure:
+        """The `most` factors that regulate the most outputs, beside their counts in the target and the mean."""
+        return plot_hubs(self._run, self._chosen(replicate), most, ax)
 
     def predictions(self, replicate: int | None = None, gene: str | None = None, *, ax: Axes | None = None) -> Figure:
         """Predicted against measured expression, in sample. Raises `TransnetError` unless a target is measured."""

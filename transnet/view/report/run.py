@@ -15,6 +15,7 @@ from transnet.analysis.measures import MEASURES
 from transnet.analysis.run_data import RunData
 from transnet.results.folder import write_text
 from transnet.results.inputs import without_folders
+from transnet.scenario.schema import MAX_OUTPUTS
 from transnet.scenario.source import to_toml
 from transnet.scenario.words import key_words
 from transnet.view.answer import about, answer, title_of
@@ -25,6 +26,7 @@ from transnet.view.plot.outcome import plot_predictions, predictions
 from transnet.view.plot.trajectories import Trajectories, first_replicates
 from transnet.view.report import page
 from transnet.view.report.behaviour_section import behaviour_figures, behaviour_section
+from transnet.view.report.degrees_section import degree_figures, degrees_section
 from transnet.view.report.film import Film, endings, network_size
 from transnet.view.report.held_out_section import scores_section
 from transnet.view.report.player import film_link, player
@@ -41,14 +43,16 @@ _MOST_BANDS, _BAND_TIMES = 60, 120
 
 
 def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> None:
-    """Write network.svg, loss.svg, report.html, and such further figures as apply.
+    """Write loss.svg, report.html, and such further figures as apply.
 
     Further `sections` come after the report's figures.
     """
     best = run.best_replicate
     shown, frames = _films_within_budget(run)
     sample = Trajectories.of(run, [*first_replicates(run), *shown])
-    drawings = {"network": draw(run.network(best)), "loss": plot_loss(run, sample=sample)}
+    drawings = {"loss": plot_loss(run, sample=sample), **degree_figures(run, best)}
+    if not _is_genome(run):
+        drawings["network"] = draw(run.network(best))
     if predictions(run, best):
         drawings["predictions"] = plot_predictions(run, best)
     drawings |= behaviour_figures(run, best)
@@ -66,6 +70,7 @@ def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> 
         pictures.pop("muller", None)
     parts = [
         _networks(run, shown, films),
+        degrees_section(pictures),
         behaviour_section(run, pictures),
         page.section("Loss and regulators", page.columns(_loss(run, pictures["loss"]), _regulators(run))),
         scores_section(run),
@@ -143,10 +148,14 @@ def _setting(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) or (isinstance(value, int) and value < 2**63) else value
 
 
+def _is_genome(run: RunData) -> bool:
+    return len(run.record.names.outputs) > MAX_OUTPUTS
+
+
 def _films_within_budget(run: RunData) -> tuple[list[int], int]:
     """Choose the replicates to show (best, median, worst, then the first) and the most frames of each."""
     size = network_size(run)
-    if size > MOST_DRAWN_EDGES:
+    if size > MOST_DRAWN_EDGES or _is_genome(run):
         return [], 0
     count = int(np.clip(EDGE_BUDGET // (size * FEWEST_FRAMES), 1, MOST_FILMS))
     ranked = [run.best_replicate, run.typical_replicate, int(np.argmax(run.network_losses))]
@@ -155,6 +164,9 @@ def _films_within_budget(run: RunData) -> tuple[list[int], int]:
 
 
 def _networks(run: RunData, shown: list[int], films: list[Film]) -> Markup:
+    if _is_genome(run):
+        said = "The networks are too large to draw or to play. The file links.csv lists each one's last edges"
+        return page.section("Networks", page.paragraph(f"{said}, and transnet export writes those of any generation."))
     if not films:
         return page.section("Networks", page.paragraph("The networks are too large to play here; see network.svg."))
     total, left_out = len(run.record.latest), []
