@@ -87,8 +87,9 @@ def test_a_random_walk_of_many_genes_has_the_reported_shape_and_loss():
 
 def test_full_and_empty_genes_are_mutated_equally_often():
     start = {f"g{number}": {"TF0": 0.1, "TF1": 0.1} for number in range(1, 41, 2)}
-    walk = {"network.start": start, "network.max_fan_in": 2, "selection.tolerance": 1e6, "target.outputs": 40}
+    walk = {"network.start": start, "network.max_fan_in": 2, "selection.tolerance": 1e6}
     scenario = overridden(MANY, walk | {"mutation.rates": {"add": 1}, "generations": 1, "replicates": 800})
+    scenario["target"] = [{"gene": f"g{number}", "weights": {"TF0": 1.0}} for number in range(1, 41)]
     edits = transnet.run(scenario).store.rows("edits", 5)
     added = edits[(edits[:, 1] == 1) & ~np.isnan(edits[:, 4])]
     assert len(added) == 800
@@ -97,7 +98,8 @@ def test_full_and_empty_genes_are_mutated_equally_often():
 
 @pytest.fixture(scope="module")
 def halfway():
-    return transnet.run(overridden(MANY, {"generations": 300, "selection.tolerance": 0.05}))
+    start = {f"g{number}": {"TF0": 0.1} for number in range(1, 21)}
+    return transnet.run(overridden(MANY, {"generations": 300, "selection.tolerance": 0.05, "network.start": start}))
 
 
 def test_a_resumed_run_of_many_genes_is_the_same(halfway, tmp_path):
