@@ -5,11 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from transnet.evolve.kinds import batch_kind
-from transnet.results.store import Store
-from transnet.runs.into import run_into
 from transnet.runs.prepare import prepare
 from transnet.runs.result import Result
+from transnet.runs.simulation import Simulation, run_through
 from transnet.runs.threads import check_workers
 from transnet.scenario.cells import Design, cell_name, cells_of
 from transnet.scenario.source import Source, is_comparison, read_settings
@@ -95,8 +93,7 @@ def theory(scenario: Source, workers: int = 1, *, run: bool = True, progress: bo
     verdicts = [judge(experiment, theorem) for theorem in THEOREMS]
     result = None
     if run:
-        batch_kind(experiment).check(experiment, workers)
-        result = run_into(experiment, Store.create(), workers, progress, [])
+        result = run_through(Simulation.of(experiment, None, workers, progress, []))
     notes = [
         note
         for verdict in verdicts
