@@ -42,8 +42,9 @@ def fill_circuit(defaults: Defaults, problem: Problem) -> None:
     scenario, fill, genes = defaults.scenario, defaults.fill, Genes.of(defaults.scenario)
     fill("network.basal", genes.basal)
     depth = fill("network.max_depth", max(1, problem.founder_depth))
-    # A gene that is full of factors has no room to gain an intermediate.
-    fan_in = problem.sparsity if problem.is_measured and depth == 1 else max(4, problem.sparsity + 2)
+    fan_in = max(4, problem.sparsity + 2)
+    if problem.is_measured:  # a gene that is full of factors has no room to gain an intermediate
+        fan_in = problem.sparsity if depth == 1 else 2 * problem.sparsity
     fill("network.max_fan_in", max(fan_in, problem.founder_fan_in))
     bound = 2 * problem.max_weight
     if {genes.gate, genes.output_gate} & set(BOUNDED):
