@@ -36,12 +36,18 @@ def test_in_a_product_a_factor_has_either_sign_and_an_added_one_its_weight():
     assert effects(founder("a*b - 0.7*c", {"factors": list("abc")}, gate="product", start=start))["c"] == (-0.7, "-")
 
 
-def test_a_pulse_generator_has_no_single_sign_and_the_answer_gives_it_none():
+def test_a_pulse_generator_has_no_single_sign():
     start = {"h": {"a": 1.0}, "output": {"a": 1.0, "h": -1.0, "basal": -1.0}}
     result = founder("a[-1] and not a[-2]", time={}, gate="threshold", start=start)
     assert effects(result) == {"a": (0, "+-")}
-    result = transnet.run(result.scenario | {"generations": 1, "stop_at_success": False, "replicates": 2})
-    assert "a (either sign)" in " ".join(answer(result))
+    assert [label.get_text() for label in result.plot.regulators().axes[0].child_axes[0].get_yticklabels()] == [
+        "either sign"
+    ]
+
+
+def test_the_answer_gives_the_signs_of_the_effects():
+    scenario = {"seed": 1, "replicates": 2, "environment": BINARY, "network": {"gate": "sigmoid"}}
+    assert "a (+) and b (−)" in " ".join(answer(transnet.run(scenario | {"target": {"formula": "a and not b"}})))
 
 
 @pytest.mark.parametrize(

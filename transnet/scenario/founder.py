@@ -6,7 +6,7 @@ from transnet.errors import TransnetError, did_you_mean
 
 GENE_ATTRIBUTES = ("basal", "gate")
 """Beside its regulators, a gene's entry may hold these."""
-_DESCRIPTIVE = ("role", "neutral", "label", "sign", "effect", "interaction")  # what results and files add
+_DESCRIPTIVE = ("role", "neutral", "minor", "label", "sign", "effect", "interaction")  # what results and files add
 
 
 def check_attributes(graph: Any, who: str) -> None:

@@ -41,7 +41,7 @@ def plot_response(
     columns = [names.factor_number(str(name), "factors") for name in shown]
     if factors is not None and not 0 < len(set(columns)) == len(columns) <= most:
         raise TransnetError(f"factors should name from 1 to {most} different factors, not {factors!r}.")
-    if factors is None and is_binary:
+    if factors is None:
         columns.sort()
     others = [name for name in ranked if name not in shown]
     note = f"mean over {listed(map(clipped, others), 3)}" if others else ""
