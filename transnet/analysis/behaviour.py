@@ -1,5 +1,6 @@
 """What an evolved network does, beside its target: over the levels of some factors, or over time."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -73,9 +74,10 @@ class Behaviour:
         values[np.searchsorted(columns, factors)] = grid[..., None]
         levels = Levels(columns, values.reshape(len(columns), -1))
         evolved = express(self.setting, self.organism, levels)[output].reshape(points, -1) @ shares
-        if self.measured_column(output) is not None:
-            return evolved, np.full(points, np.nan)
-        return evolved, self._ideal(levels)[output].reshape(points, -1) @ shares
+        if self.measured_column(output) is None:
+            with contextlib.suppress(TransnetError):  # a formula need only give numbers in conditions that occur
+                return evolved, self._ideal(levels)[output].reshape(points, -1) @ shares
+        return evolved, np.full(points, np.nan)
 
     def course(self, given: Any = None, episode: int | None = None) -> tuple[Levels, dict[int, Floats], Floats]:
         """One episode: the factors, each gene's level by its id, and the ideal levels."""

@@ -9,6 +9,7 @@ from transnet.model.genotype import Edges
 from transnet.model.setting import Setting
 
 _CONDITIONS = 4096
+_MOST_WORK = 20_000_000  # conditions x factors², since each factor takes two passes over all
 _MIXED = 0.2  # with this share of its influence against the rest, a factor has no single sign
 
 
@@ -22,7 +23,7 @@ def mean_effects(setting: Setting, organism: Edges) -> dict[tuple[int, int], tup
     outputs, factors = range(len(setting.names.outputs)), columns_read(organism)
     if "environment" in (setting.scenario.plugins or ()):  # a result keeps no code, so the conditions are unknown
         return {(output, factor): (math.nan, "?") for output in outputs for factor in factors.tolist()}
-    levels, shares = conditions_of(setting, factors, _CONDITIONS)
+    levels, shares = conditions_of(setting, factors, min(_CONDITIONS, _MOST_WORK // (len(factors) or 1) ** 2))
     usual, found = express(setting, organism, levels), {}
     for factor, own in zip(factors.tolist(), levels.values, strict=True):
         low, high = (-1.0, 1.0) if setting.environment.chance_on else (own.min(), own.max())
