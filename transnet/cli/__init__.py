@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from transnet.cli import catalogue, compare, motifs, run, search, show, theory
+from transnet.cli import catalogue, compare, explore, motifs, run, search, show, theory
 from transnet.errors import TransnetError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.command("list")(catalogue.list_scenarios)
 app.command()(catalogue.new)
+app.command()(explore.explore)
 app.command()(run.run)
 app.command()(compare.compare)
 app.command()(run.resume)

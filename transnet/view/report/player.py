@@ -128,11 +128,11 @@ def _film_data(film: Film, names: set[str], has_panel: bool) -> dict[str, Any]:
         "names": [printable(f"{u} → {v}") for u, v in stage.edges],
         "frames": frames,
         "chart": _chart_data(film) if len(film.curve) > 1 else None,
-        "muller": film.bands and _muller_data(film.bands),
+        "muller": film.bands and muller_data(film.bands),
     }
 
 
-def _muller_data(muller: Bands) -> dict[str, Any]:
+def muller_data(muller: Bands) -> dict[str, Any]:
     bands = [
         band._asdict()
         | {edge: np.rint(getattr(band, edge) * _BAND_STEPS).astype(int).tolist() for edge in ("lower", "upper")}

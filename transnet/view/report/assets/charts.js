@@ -30,7 +30,7 @@ const escaped = (text) => text.replace(/[&<"]/g, (letter) => `&#${letter.charCod
 // Draws a loss curve. Returns the scale of generations, and a function that marks a frame.
 function drawChart(svg, { chart, epsilon, floor }) {
   const plot = { left: 46, right: 330, top: 16, bottom: 148 };
-  const [bottom, top] = chart.range, last = chart.generations.at(-1);
+  const [bottom, top] = chart.range, last = chart.last ?? chart.generations.at(-1);
   const across = (g) => (chart.logTime ? Math.log1p(g) / Math.log1p(last) : g / last);
   const up = (loss) => (chart.logLoss ? Math.log(loss / bottom) / Math.log(top / bottom) : loss / top);
   const x = (generation) => plot.left + (plot.right - plot.left) * across(generation);
@@ -64,8 +64,8 @@ function drawChart(svg, { chart, epsilon, floor }) {
 }
 
 // Draws a Muller plot at the size that it has on the screen. Returns a function that marks a frame.
-function drawMuller(svg, { muller: { times, steps, bands }, chart }) {
-  const width = svg.parentNode.clientWidth, height = 280, last = times.at(-1);
+function drawMuller(svg, { muller: { times, steps, bands }, chart }, height = 280) {
+  const width = svg.parentNode.clientWidth, last = times.at(-1);
   const plot = { left: 40, right: width - 2, top: 6, bottom: height - 36 };
   const x = (generation) => plot.left + ((plot.right - plot.left) * generation) / last;
   const y = (share) => plot.bottom - (plot.bottom - plot.top) * share;

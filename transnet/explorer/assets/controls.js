@@ -1,0 +1,128 @@
+"use strict";
+// The controls that controls.py describes. Each has a field for every side on which it means something.
+
+const LETTERS = ["A", "B"];
+const nearest = (stops, value) => {
+  const gaps = stops.map((stop) => Math.abs(stop - value));
+  return gaps.indexOf(Math.min(...gaps));
+};
+// What the user is typing or dragging is not overwritten by an answer that is on its way.
+const fill = (input, value) => input.isBusy || (input.value = value);
+
+function guarded(input) {
+  input.addEventListener("input", () => (input.isBusy = true));
+  for (const type of ["change", "blur"]) input.addEventListener(type, () => (input.isBusy = false));
+  return input;
+}
+
+// A field has its nodes, and a function that shows a control's value in them. It calls `set` with a new one.
+function numberField(name, stops, set) {
+  const typed = guarded(element("input", { type: "text", className: "typed", ariaLabel: name, autocomplete: "off" }));
+  const slider = guarded(element("input", { type: "range", min: 0, max: stops.length - 1, ariaLabel: `${name}, slider`, hidden: !stops.length }));
+  typed.addEventListener("change", () => {
+    const number = Number(typed.value.replace("−", "-"));
+    set(typed.value.trim() && Number.isFinite(number) ? number : typed.value);
+  });
+  slider.addEventListener("input", () => set((slider.ariaValueText = typed.value = stops[slider.value])));
+  const show = ({ value }) => {
+    if (slider.isBusy) return;
+    fill(typed, Number.isInteger(value) ? value : Number(value.toPrecision(4)));
+    slider.value = nearest(stops, value);
+    slider.ariaValueText = value;
+  };
+  return { nodes: [slider, typed], show };
+}
+
+function weightsField(name, { stops, names }, set) {
+  const rows = new Map(), list = element("div", { className: "weights" });
+  const menu = element("select", { ariaLabel: `${name}, add a factor` }, new Option("Add a factor…", ""), ...names.map((factor) => new Option(factor, factor)));
+  let weights = new Map();
+  const addRow = (factor) => {
+    const field = numberField(`${name}, ${factor}`, stops, (weight) => set(Object.fromEntries(weights.set(factor, weight))));
+    const row = element("div", { className: "field" }, element("span", { className: "factor", title: factor }, factor), ...field.nodes);
+    rows.set(factor, { ...field, row });
+    menu.before(row);
+    field.show({ value: 0 });
+  };
+  menu.addEventListener("change", () => {
+    if (menu.value && !rows.has(menu.value)) addRow(menu.value);
+    menu.value = "";
+  });
+  list.append(menu);
+  const show = ({ value }, isFresh) => {
+    weights = new Map(Object.entries(value));
+    for (const [factor, { row }] of isFresh ? rows : []) {
+      if (weights.has(factor) || row.contains(document.activeElement)) continue;
+      row.remove();
+      rows.delete(factor);
+    }
+    for (const factor of weights.keys()) if (!rows.has(factor)) addRow(factor);
+    for (const [factor, field] of rows) field.show({ value: weights.get(factor) ?? 0 });
+  };
+  return { nodes: [list], show };
+}
+
+function makeField(name, control, set) {
+  if (control.kind === "number") return numberField(name, control.stops, set);
+  if (control.kind === "weights") return weightsField(name, control, set);
+  if (control.kind === "choice") {
+    const menu = element("select", { ariaLabel: name }, ...(control.names ?? control.stops).map((words) => new Option(words)));
+    menu.addEventListener("change", () => set(control.stops[menu.selectedIndex]));
+    return { nodes: [menu], show: ({ value }) => (menu.selectedIndex = control.stops.indexOf(value)) };
+  }
+  if (control.kind === "switch") {
+    const box = element("input", { type: "checkbox", ariaLabel: name, onchange: () => set(box.checked) });
+    return { nodes: [box], show: ({ value }) => (box.checked = value) };
+  }
+  const text = guarded(element("input", { type: "text", ariaLabel: name, spellcheck: false, autocapitalize: "off", onchange: () => set(text.value) }));
+  return { nodes: [text], show: ({ value }) => fill(text, value.replace(/\s+/g, " ")) };
+}
+
+// `set(side, key, value)` promises a refusal, or nothing.
+function makeControls(root, sideCount, set) {
+  const groups = new Map(), blocks = new Map();
+  root.replaceChildren();
+
+  function blockOf({ key, group, label, hint, is_live: isLive, order }) {
+    if (!groups.has(group)) groups.set(group, root.appendChild(element("fieldset", {}, element("legend", {}, group))));
+    if (!blocks.has(key)) {
+      const when = element("small", { className: isLive ? "live" : "" }, isLive ? "acts at once" : "restarts");
+      const node = element("div", { className: "control", order }, element("h4", {}, label, when), element("p", { className: "hint" }, hint));
+      node.dataset.key = key;
+      const holder = groups.get(group);
+      holder.insertBefore(node, [...holder.children].find((other) => other.order > order) ?? null);
+      blocks.set(key, { node, fields: [] });
+    }
+    return blocks.get(key);
+  }
+
+  function fieldOf(side, control) {
+    const { node, fields } = blockOf(control);
+    if (fields[side]) return fields[side];
+    const refusal = element("p", { className: "refusal", role: "alert" });
+    const name = sideCount > 1 ? `${control.label} of ${LETTERS[side]}` : control.label;
+    const field = makeField(name, control, async (value) => {
+      refusal.textContent = (await set(side, control.key, value)) ?? "";
+      if (refusal.textContent && control.kind !== "text") field.show(field.control); // text stays, to be mended
+    });
+    const letter = sideCount > 1 ? [element("b", { className: `letter side-${side}` }, LETTERS[side])] : [];
+    const row = element("div", {}, element("div", { className: "field" }, ...letter, ...field.nodes), refusal);
+    node.insertBefore(row, fields[side + 1]?.row ?? node.lastChild);
+    return (fields[side] = Object.assign(field, { row, refusal }));
+  }
+
+  return (side, controls, isFresh) => {
+    for (const control of controls) {
+      const field = fieldOf(side, control);
+      if (isFresh || JSON.stringify(field.control?.value) !== JSON.stringify(control.value)) {
+        field.show(control, isFresh);
+        field.refusal.textContent = "";
+      }
+      field.control = control;
+    }
+    for (const [key, { node, fields }] of blocks) {
+      if (fields[side]) fields[side].row.hidden = !controls.some((control) => control.key === key);
+      node.hidden = fields.every((field) => field.row.hidden);
+    }
+  };
+}

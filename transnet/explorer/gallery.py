@@ -1,0 +1,108 @@
+"""The scenarios that a page may open: the catalogue's, and the one that the command named."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from transnet.errors import TransnetError
+from transnet.scenario import catalogue
+from transnet.scenario.cells import VARIANT, Design, cells_of, shown
+from transnet.scenario.source import Settings, is_comparison, read_settings
+from transnet.scenario.validate import validate
+from transnet.scenario.words import key_words
+
+OWN = "yours"
+_OWN_THEME, _FIRST_THEME = "Your scenario", "Start here"
+_MOST_OUTPUTS = 30
+_MOST_CELLS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    name: str
+    settings: Settings
+    theme: str = _OWN_THEME
+    is_for_beginners: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.settings.get("title") or self.name
+
+    @functools.cached_property
+    def _design(self) -> Design | None:
+        return Design.of({"seed": 1} | self.settings) if is_comparison(self.settings) else None
+
+    @functools.cached_property
+    def cells(self) -> list[str]:
+        """A comparison's cells in words."""
+        return [
+            ", ".join(shown(label) if key == VARIANT else f"{key_words(key)} {shown(label)}" for key, label in labels)
+            for labels in map(dict.items, cells_of(self._design.axes)[:_MOST_CELLS] if self._design else ())
+        ]
+
+    @property
+    def compared_keys(self) -> set[str]:
+        return {
+            *self.settings.get("vary", ()),
+            *(key for keys in self.settings.get("variants", {}).values() for key in keys),
+        }
+
+    def first_sides(self) -> list[dict[str, Any]]:
+        """A comparison opens as two cells that differ in one thing only, and in that as far as it goes."""
+        if not self._design:
+            return [{}]
+        last_axis = list(self._design.axes.values())[-1]
+        return [{"cell": cell} for cell in sorted({0, min(len(last_axis), len(self.cells)) - 1})]
+
+    def cell(self, number: Any) -> Settings:
+        if not self._design:
+            return {"seed": 1} | self.settings
+        if type(number) is not int or not 0 <= number < len(self.cells):
+            raise TransnetError(f"This comparison has the cells 0 to {len(self.cells) - 1}, not {number!r}.")
+        return self._design.cell_settings(number)
+
+    @functools.cached_property
+    def refusal(self) -> str:
+        """Why it cannot be watched, if it cannot."""
+        outputs = sum(target.outputs or 1 for target in validate(self.cell(0)).target)
+        if outputs > _MOST_OUTPUTS:
+            return f"Too large to watch: it has {outputs:,} output genes. Use transnet run."
+        return ""
+
+    def card(self) -> dict[str, Any]:
+        first = self.cell(0)
+        tags = {"population": "population" in first, "side by side": len(self.first_sides()) > 1}
+        opening, _, rest = first.get("description", "").partition("\n")
+        tags["measured data"] = "table" in first["environment"]
+        return {
+            "name": self.name,
+            "title": self.title,
+            "opening": opening,
+            "rest": rest,
+            "source": first.get("source", ""),
+            "tags": [tag for tag, holds in tags.items() if holds],
+            "refusal": self.refusal,
+        }
+
+
+def exhibits(own: Settings | None = None) -> dict[str, Exhibit]:
+    """By name. Raises if the user's `own` cannot be watched."""
+    found = [
+        Exhibit(entry.name, read_settings(catalogue.path_of(entry.name)), entry.theme, entry.beginner)
+        for entry in catalogue.entries()
+    ]
+    if own is not None:
+        found.insert(0, Exhibit(OWN, own))
+        if found[0].refusal:
+            raise TransnetError(found[0].refusal)
+    return {exhibit.name: exhibit for exhibit in found}
+
+
+def themes(shown: Iterable[Exhibit]) -> list[tuple[str, list[dict[str, Any]]]]:
+    """The gallery's headings with their cards. Those for beginners also stand at the top."""
+    cards: dict[str, list[dict[str, Any]]] = {_OWN_THEME: [], _FIRST_THEME: []}
+    for exhibit in shown:
+        for theme in (exhibit.theme, _FIRST_THEME) if exhibit.is_for_beginners else (exhibit.theme,):
+            cards.setdefault(theme, []).append(exhibit.card())
+    return [(theme, members) for theme, members in cards.items() if members]

@@ -1,0 +1,179 @@
+"""What a page shows of one run. Each panel is worked out again only when what it shows has changed."""
+
+import functools
+import math
+import time
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from transnet.analysis.behaviour import Behaviour
+from transnet.analysis.circuit_floor import floor_in
+from transnet.analysis.neutrality import Neutrality
+from transnet.compiled.struct import Ints
+from transnet.explorer.computed import computed
+from transnet.explorer.side import Side
+from transnet.model.genotype import BASAL, Edges
+from transnet.model.mutation import MUTATIONS
+from transnet.scenario.schedule import World
+from transnet.view.mutations import cause, differences
+from transnet.view.network.layout import layout
+from transnet.view.network.svg import network_svg
+from transnet.view.plot.muller import muller_bands
+from transnet.view.report.film import weights_of
+from transnet.view.report.player import muller_data
+from transnet.view.style import printable
+from transnet.wording import counted, listed, rounded
+
+Part = tuple[str, ...]
+"""A gene or a factor, or a regulator and the gene that it regulates."""
+
+_MOST_CLONES, _MOST_CENSUSES = 60, 150
+_MOST_EVENTS = 50
+_PATIENCE = 12  # in play, a panel that took long waits so many times as long before it is redone
+_QUICK_SECONDS = 0.004
+
+
+class Panels:
+    def __init__(self, side: Side) -> None:
+        self.side = side
+        self.knocked: list[Part] = []
+        self._present = side.simulation.present()
+        self._made: dict[str, tuple[Hashable, float, Any]] = {}  # of what, until when it will do, and the panel
+        self._floor = functools.cache(self._floor_in)
+        self._wiring: Hashable = None
+        self._told: tuple[int, Any, str] = 0, None, "The founder."
+
+    def knock(self, part: Part) -> None:
+        """Knock a part out, or put it back. Evolution does not see it."""
+        self.knocked = (
+            [each for each in self.knocked if each != part] if part in self.knocked else [*self.knocked, part]
+        )
+
+    def show(self, is_hurried: bool) -> dict[str, Any]:
+        """In a hurry, slow panels may be a moment old."""
+        side, organism = self.side, self.side.simulation.organism
+        cut, world = self._cut(organism), side.world
+        state = organism.tobytes(), world
+
+        def panel(name: str, subject: Hashable, make: Callable[[], Any]) -> Any:
+            made, started = self._made.get(name), time.perf_counter()
+            if not made or (made[0] != subject and not (is_hurried and started < made[1])):
+                content, now = make(), time.perf_counter()
+                wait = min(_PATIENCE * max(now - started - _QUICK_SECONDS, 0), 2.0)
+                made = self._made[name] = subject, now + wait, content
+            return made[2]
+
+        losses = (
+            self._present.knockout_losses(organism, [cut[:0], cut], 0, world)
+            if len(cut) or side.moment > side.generation
+            else None
+        )
+        loss = side.curve[-1][1] if side.moment == side.generation or losses is None else losses[0]
+        latest, population = side.simulation.latest, side.population
+        facts = {
+            "Generation": f"{side.generation:,}",
+            "Loss": rounded(loss),
+            "Edges": rounded(latest["edges"]),
+            "Depth": rounded(latest["depth"]),
+        }
+        if population:
+            facts |= {"Organisms": f"{population.size:,}", "Clones": rounded(latest["clones"])}
+        return {
+            "values": dict(side.values),
+            "controls": panel("controls", (world, repr(population)), side.controls),
+            "acts": panel("acts", world, side.acts),
+            "facts": facts,
+            "status": self._status(),
+            "events": side.events[-_MOST_EVENTS:],
+            **panel("network", state, lambda: self._network(organism)),
+            "computed": panel("computed", (state, cut.tobytes()), lambda: self._computed(organism, cut)),
+            "clones": population and panel("clones", side.generation, self._clones),
+            "knocked": self.knocked,
+            "knockout": self._knockout(*losses) if losses is not None and len(cut) else "",
+            "floor": self._floor(world),
+        }
+
+    def _floor_in(self, world: World) -> float | None:
+        """A table's floor takes a search of subsets, which is too slow here. The results folder has it."""
+        experiment = self.side.experiment
+        floor = math.nan if experiment.problem.is_table else floor_in(experiment.setting(world, [0]), experiment.limits)
+        return None if math.isnan(floor) else floor
+
+    def _status(self) -> dict[str, str]:
+        side = self.side
+        epsilon, floor = side.experiment.scenario.epsilon, self._floor(side.world)
+        if side.simulation.is_extinct:
+            return {"kind": "bad", "text": "Extinct: no offspring was good enough to survive."}
+        if side.goal_at == 0:
+            return {"kind": "good", "text": "The founder already meets the goal."}
+        if side.goal_at is not None:
+            took = (
+                f", {counted(side.goal_at - side.changed_at + 1, 'generation')} after the change"
+                if side.changed_at
+                else ""
+            )
+            return {"kind": "good", "text": f"Reached the goal in generation {side.goal_at:,}{took}."}
+        if epsilon is not None and floor is not None and floor > epsilon:
+            return {
+                "kind": "bad",
+                "text": f"The goal is out of reach: within these limits no loss is below {rounded(floor)}.",
+            }
+        if side.is_resting:
+            return {"kind": "", "text": "Its time is up." if epsilon is None else "Its time is up, short of the goal."}
+        return {
+            "kind": "",
+            "text": "No goal is set: lower is better."
+            if epsilon is None
+            else f"The goal is a loss of {rounded(epsilon)}.",
+        }
+
+    def _network(self, organism: Edges) -> dict[str, Any]:
+        side = self.side
+        graph = Neutrality(self._present, organism, 0, side.moment).graph()
+        if true := {gene: list(weights) for gene, weights in side.true_weights().items() if weights}:
+            graph.graph["true_regulators"] = true
+        if (wiring := (frozenset(graph.edges), repr(true))) != self._wiring:
+            self._wiring, self._places = wiring, layout(graph)
+        return {
+            "network": str(network_svg(graph, positions=self._places, legend=True)),
+            "edges": [list(map(printable, edge)) for edge in graph.edges],
+            "story": self._story(graph),
+        }
+
+    def _story(self, graph: nx.DiGraph) -> str:
+        """The latest difference between two networks that were shown."""
+        (_, old, story), side, new = self._told, self.side, weights_of(graph)
+        if old is not None and (did := "; ".join(differences(old, new))):
+            mutation = int(side.simulation.latest["mutation"])
+            is_one_step = self._told[0] == side.generation - 1 and not side.population and mutation >= 0
+            when = f"In generation {side.generation:,}" if is_one_step else f"By generation {side.generation:,}"
+            story = f"{when} it {did}. {cause([MUTATIONS[mutation]]) if is_one_step else ''}".strip()
+        self._told = side.generation, new, story
+        return story
+
+    def _cut(self, organism: Edges) -> Ints:
+        """The rows that are knocked out. Parts that the organism no longer has are forgotten."""
+        names, rows, kept = self.side.experiment.names, [], set()
+        for row, (gene, regulator, _) in enumerate(organism.tolist() if self.knocked else ()):
+            if regulator != BASAL:
+                edge = printable(names.regulator(int(regulator))), printable(names.gene(int(gene)))
+                if parts := {edge, edge[:1]} & set(self.knocked):
+                    rows.append(row)
+                    kept |= parts
+        self.knocked = [part for part in self.knocked if part in kept]
+        return np.array(rows, np.int64)
+
+    def _knockout(self, whole: float, without: float) -> str:
+        parts = listed(" → ".join(part) for part in self.knocked)
+        return f"Without {parts} the loss is {rounded(without)}. Intact, it is {rounded(whole)}."
+
+    def _computed(self, organism: Edges, cut: Ints) -> dict[str, Any]:
+        organism = organism.copy()
+        organism[cut, 2] = 0.0
+        return computed(Behaviour(self._present.setting(self.side.world, [0]), organism))
+
+    def _clones(self) -> dict[str, Any]:
+        return muller_data(muller_bands(self.side.simulation.so_far(), 0, _MOST_CLONES, _MOST_CENSUSES))
