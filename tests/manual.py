@@ -21,6 +21,7 @@ def commands(block):
 
 def run_examples(text, name, monkeypatch):
     namespace = {"__name__": "__main__"}
+    monkeypatch.setattr("transnet.explorer.server.serve", lambda *_: None)  # it would wait for Ctrl-C
     for file, language, block in BLOCK.findall(text):
         if language == "toml" and (named := re.match(r"# (\S+\.toml)\n", block)):
             file = named[1]

@@ -41,25 +41,98 @@ class Control:
 
 _ALL = (
     Control("cell", TARGET, "choice", "The cases that this scenario compares.", name="case"),
-    Control("target.weights", TARGET, "weights", "The ideal effect of each factor: above 0 it should activate, below 0 repress.", is_live=True, name="target"),
-    Control("target.formula", TARGET, "text", "The ideal level. Use factors, numbers, and, or, not, xor, + − * >. Then press Enter.", is_live=True, name="target"),
+    Control(
+        "target.weights",
+        TARGET,
+        "weights",
+        "The ideal effect of each factor: above 0 it should activate, below 0 repress.",
+        is_live=True,
+        name="target",
+    ),
+    Control(
+        "target.formula",
+        TARGET,
+        "text",
+        "The ideal level. Use factors, numbers, and, or, not, xor, + - * >. Then press Enter.",
+        is_live=True,
+        name="target",
+    ),
     Control("target.column", TARGET, "text", "The gene of the table whose measured expression is to be matched."),
-    Control("environment.chance_on", TARGET, "number", "How often each signal is present.", tuple(step / 20 for step in range(1, 20)), True, "chance that a factor is on"),
-    Control("environment.smoothness", TARGET, "number", "The lower it is, the more alike are the factors of a module.", tuple(step / 20 for step in range(1, 21)), True),
-    Control("time.persistence", TARGET, "number", "For how many steps a factor keeps its level, on average.", _decades(0, 3), name="persistence of a factor"),
-    Control("network.max_fan_in", LIMITS, "number", "The most regulators that one gene may have.", tuple(range(1, 17))),
+    Control(
+        "environment.chance_on",
+        TARGET,
+        "number",
+        "How often each factor is present.",
+        tuple(step / 20 for step in range(1, 20)),
+        True,
+        "chance of being on",
+    ),
+    Control(
+        "environment.smoothness",
+        TARGET,
+        "number",
+        "The lower it is, the more alike are the factors of a module.",
+        tuple(step / 20 for step in range(1, 21)),
+        True,
+    ),
+    Control(
+        "time.persistence",
+        TARGET,
+        "number",
+        "For how many steps a factor keeps its level, on average.",
+        _decades(0, 3),
+        name="persistence of a factor",
+    ),
+    Control("network.max_fan_in", LIMITS, "number", "The most regulators that a gene may have.", tuple(range(1, 17))),
     Control("network.max_depth", LIMITS, "number", "The most steps from a factor to an output.", tuple(range(1, 7))),
-    Control("network.gate", LIMITS, "choice", "A gene adds its inputs (linear), saturates (sigmoid), switches (threshold) or multiplies (product).", GATES),
-    Control("network.feedback", LIMITS, "switch", "Whether genes may regulate themselves and form loops.", name="feedback"),
-    Control("selection.edge_cost", LIMITS, "number", "Selection adds this to the loss for each edge.", (0, *_decades(-4, 0))),
-    Control("selection.depth_cost", LIMITS, "number", "And this for each step of the longest cascade.", (0, *_decades(-4, 0))),
-    Control("population", EVOLUTION, "switch", "Many organisms compete. Otherwise one lineage keeps one offspring a generation."),
-    Control("population.size", EVOLUTION, "number", "In a small population chance matters more.", (2, *_decades(1, 6)), True),
-    Control("population.mutation_rate", EVOLUTION, "number", "The share of newborns that are mutants.", (0, *_decades(-6, 0)), True),
-    Control("population.strength", EVOLUTION, "number", "How steeply fitness falls with the loss. At 0 there is only drift.", (0, *_decades(-2, 2)), True),
+    Control(
+        "network.gate",
+        LIMITS,
+        "choice",
+        "A gene adds its inputs (linear), saturates (sigmoid), switches (threshold) or multiplies (product).",
+        GATES,
+    ),
+    Control(
+        "network.feedback", LIMITS, "switch", "Whether genes may regulate themselves and form loops.", name="feedback"
+    ),
+    Control(
+        "selection.edge_cost", LIMITS, "number", "Selection adds this to the loss for each edge.", (0, *_decades(-4, 0))
+    ),
+    Control(
+        "selection.depth_cost",
+        LIMITS,
+        "number",
+        "And this for each step of the longest cascade.",
+        (0, *_decades(-4, 0)),
+    ),
+    Control(
+        "population",
+        EVOLUTION,
+        "switch",
+        "Many organisms compete. Otherwise one lineage keeps one offspring a generation.",
+    ),
+    Control(
+        "population.size", EVOLUTION, "number", "In a small population chance matters more.", (2, *_decades(1, 6)), True
+    ),
+    Control(
+        "population.mutation_rate",
+        EVOLUTION,
+        "number",
+        "The share of newborns that are mutants.",
+        (0, *_decades(-6, 0)),
+        True,
+    ),
+    Control(
+        "population.strength",
+        EVOLUTION,
+        "number",
+        "How steeply fitness falls with the loss. At 0 there is only drift.",
+        (0, *_decades(-2, 2)),
+        True,
+    ),
     Control("mutation.offspring", EVOLUTION, "number", "The mutants among which a survivor is chosen.", _decades(1, 6)),
     Control("seed", EVOLUTION, "number", "The same seed gives the same run."),
-)  # fmt: skip
+)
 CONTROLS = {control.key: control for control in _ALL}
 
 
@@ -102,7 +175,7 @@ def values_in(scenario: Scenario, world: tuple[int, int], population: Any) -> di
     """The value of each control that means something in this scenario, except for the cell and true weights."""
     targets, environment = scenario.all_targets()[world[0]], scenario.all_environments()[world[1]]
     network, selection = scenario.network, scenario.selection
-    values = {
+    values: dict[str, Any] = {
         "environment.chance_on": environment.chance_on,
         "network.max_fan_in": network.max_fan_in,
         "network.max_depth": network.max_depth,
@@ -151,7 +224,7 @@ def contrast(exhibit: Exhibit, *sides: Mapping[str, Any]) -> list[str]:
     def words(key: str, value: Any) -> str:
         label = CONTROLS[key].label.lower()
         if key == "cell":
-            return exhibit.cells[value]
+            return "a case of your own" if value is None else exhibit.cells[value]
         if isinstance(value, dict):
             return "its own target"
         if isinstance(value, bool):

@@ -48,6 +48,9 @@ class Exhibit:
             *(key for keys in self.settings.get("variants", {}).values() for key in keys),
         }
 
+    def compares(self, key: str) -> bool:
+        return any(key == compared or key.startswith(f"{compared}.") for compared in self.compared_keys)
+
     def first_sides(self) -> list[dict[str, Any]]:
         """A comparison opens as two cells that differ in one thing only, and in that as far as it goes."""
         if not self._design:

@@ -72,6 +72,9 @@ class Panels:
             else None
         )
         loss = side.curve[-1][1] if side.moment == side.generation or losses is None else losses[0]
+        network = panel("network", state, lambda: self._network(organism))
+        if self._made["network"][0] == state:
+            self._told = side.generation, *self._told[1:]
         latest, population = side.simulation.latest, side.population
         facts = {
             "Generation": f"{side.generation:,}",
@@ -88,7 +91,7 @@ class Panels:
             "facts": facts,
             "status": self._status(),
             "events": side.events[-_MOST_EVENTS:],
-            **panel("network", state, lambda: self._network(organism)),
+            **network,
             "computed": panel("computed", (state, cut.tobytes()), lambda: self._computed(organism, cut)),
             "clones": population and panel("clones", side.generation, self._clones),
             "knocked": self.knocked,
@@ -107,19 +110,17 @@ class Panels:
         epsilon, floor = side.experiment.scenario.epsilon, self._floor(side.world)
         if side.simulation.is_extinct:
             return {"kind": "bad", "text": "Extinct: no offspring was good enough to survive."}
-        if side.goal_at == 0:
-            return {"kind": "good", "text": "The founder already meets the goal."}
-        if side.goal_at is not None:
-            took = (
-                f", {counted(side.goal_at - side.changed_at + 1, 'generation')} after the change"
-                if side.changed_at
-                else ""
-            )
-            return {"kind": "good", "text": f"Reached the goal in generation {side.goal_at:,}{took}."}
+        if side.goal_at is not None and epsilon is not None:
+            text = f"Reached the goal in generation {side.goal_at:,}" if side.goal_at else "The founder met the goal"
+            if side.changed_at:
+                text += f" ({counted(side.goal_at - side.changed_at + 1, 'generation')} in the new world)"
+            if side.curve[-1][1] > epsilon:
+                return {"kind": "", "text": f"{text}, but the loss has risen again."}
+            return {"kind": "good", "text": f"{text}."}
         if epsilon is not None and floor is not None and floor > epsilon:
             return {
                 "kind": "bad",
-                "text": f"The goal is out of reach: within these limits no loss is below {rounded(floor)}.",
+                "text": f"Out of reach: these limits allow no loss below {rounded(floor)}.",
             }
         if side.is_resting:
             return {"kind": "", "text": "Its time is up." if epsilon is None else "Its time is up, short of the goal."}
@@ -145,11 +146,15 @@ class Panels:
 
     def _story(self, graph: nx.DiGraph) -> str:
         """The latest difference between two networks that were shown."""
-        (_, old, story), side, new = self._told, self.side, weights_of(graph)
+        (since, old, story), side, new = self._told, self.side, weights_of(graph)
         if old is not None and (did := "; ".join(differences(old, new))):
             mutation = int(side.simulation.latest["mutation"])
-            is_one_step = self._told[0] == side.generation - 1 and not side.population and mutation >= 0
-            when = f"In generation {side.generation:,}" if is_one_step else f"By generation {side.generation:,}"
+            is_one_step = since == side.generation - 1 and not side.population and mutation >= 0
+            when = (
+                f"In generation {side.generation:,}"
+                if is_one_step
+                else f"From generation {since:,} to {side.generation:,}"
+            )
             story = f"{when} it {did}. {cause([MUTATIONS[mutation]]) if is_one_step else ''}".strip()
         self._told = side.generation, new, story
         return story

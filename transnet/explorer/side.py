@@ -111,7 +111,8 @@ class Side:
         self.curve.append((generation, loss))
         if self.goal_at is None and epsilon is not None and loss <= epsilon and not self.simulation.is_extinct:
             self.goal_at = generation
-            self._tell(generation, "the loss reached the goal")
+            if generation:
+                self._tell(generation, "the loss reached the goal")
         if len(self.curve) > 2 * _MOST_POINTS:
             self._thin_curve()
 
@@ -228,6 +229,8 @@ class Side:
             values["target.weights"] = self.true_weights()[names.outputs[0]]
             factors = list(map(names.column, range(min(names.factor_count, _MOST_LISTED_FACTORS))))
             more["target.weights"] = {"stops": self._weight_stops, "names": factors}
+        if any(map(self.exhibit.compares, self.values)):
+            values["cell"] = None  # it is no longer any of the scenario's cases
         return [control.showing(values[key], **more.get(key, {})) for key, control in CONTROLS.items() if key in values]
 
     def scenario(self) -> Settings:

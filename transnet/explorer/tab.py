@@ -87,8 +87,7 @@ class Tab:
             return
         sides = [dict(each.values) for each in self._sides]
         if key == "cell":  # a case is shown as the scenario has it, in all that the cases differ in
-            compared = tuple(self._exhibit.compared_keys)
-            sides[side] = {name: kept for name, kept in sides[side].items() if not name.startswith(compared)}
+            sides[side] = {name: kept for name, kept in sides[side].items() if not self._exhibit.compares(name)}
         sides[side][key] = value
         self.start(sides)
 
@@ -110,11 +109,16 @@ class Tab:
 
     def act(self, act: str) -> None:
         """On each side that allows it."""
-        sides = [side for side in self._sides if act in side.acts() and not side.has_ended]
-        if not sides:
-            raise TransnetError("That cannot be done to this run now.")
-        for side in sides:
-            getattr(side, act)()
+        if act not in ("switch", "bottleneck"):
+            raise TransnetError(f"There is no act {act!r}.")
+        refusals = []
+        for side in self._sides:
+            try:
+                getattr(side, act)()
+            except TransnetError as refusal:
+                refusals.append(refusal)
+        if len(refusals) == len(self._sides):
+            raise refusals[0]
 
     def knock(self, side: int, part: list[str] | None = None) -> None:
         """With no part, put everything back."""

@@ -33,8 +33,8 @@ function numberField(name, stops, set) {
   return { nodes: [slider, typed], show };
 }
 
-function weightsField(name, { stops, names }, set) {
-  const rows = new Map(), list = element("div", { className: "weights" });
+function weightsField(name, { stops, names, value }, set) {
+  const first = Object.keys(value), rows = new Map(), list = element("div", { className: "weights" });
   const menu = element("select", { ariaLabel: `${name}, add a factor` }, new Option("Add a factor…", ""), ...names.map((factor) => new Option(factor, factor)));
   let weights = new Map();
   const addRow = (factor) => {
@@ -49,6 +49,8 @@ function weightsField(name, { stops, names }, set) {
     menu.value = "";
   });
   list.append(menu);
+  // A long list would push the other controls out of sight.
+  const folded = first.length > 5 && element("details", { className: "weights" }, element("summary", {}, "Its weights"), list);
   const show = ({ value }, isFresh) => {
     weights = new Map(Object.entries(value));
     for (const [factor, { row }] of isFresh ? rows : []) {
@@ -59,7 +61,7 @@ function weightsField(name, { stops, names }, set) {
     for (const factor of weights.keys()) if (!rows.has(factor)) addRow(factor);
     for (const [factor, field] of rows) field.show({ value: weights.get(factor) ?? 0 });
   };
-  return { nodes: [list], show };
+  return { nodes: [folded || list], show };
 }
 
 function makeField(name, control, set) {

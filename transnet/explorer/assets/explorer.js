@@ -3,7 +3,7 @@
 // The address holds the scenario and the controls' values, so that Back, reload and bookmarks work.
 
 const FRAME_MILLISECONDS = 45;
-const SPEEDS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 50_000];
+const SPEEDS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 1e6];
 const GONE = "The explorer has stopped. Start it again with: transnet explore";
 const byId = (id) => document.getElementById(id);
 
@@ -105,7 +105,8 @@ const speed = () => SPEEDS[byId("speed").value];
 function showTransport() {
   byId("play").textContent = isResting && !hasEnded ? "Go on" : isPlaying && !hasEnded ? "Pause" : "Play";
   byId("play").disabled = byId("step").disabled = hasEnded;
-  byId("speed-words").textContent = byId("speed").ariaValueText = `${count(speed())} generation${speed() > 1 ? "s" : ""} a second`;
+  const pace = `${count(speed())} generation${speed() > 1 ? "s" : ""} a second`;
+  byId("speed-words").textContent = byId("speed").ariaValueText = speed() === SPEEDS.at(-1) ? "as fast as it can" : pace;
 }
 
 function setPlaying(wanted) {
@@ -153,7 +154,7 @@ byId("another").addEventListener("click", () =>
   start(sides.map(({ shown }) => ({ ...shown.values, seed: shown.controls.find(({ key }) => key === "seed").value + 1 }))),
 );
 byId("compare").addEventListener("click", () => {
-  history.pushState(null, "", location.href);
+  pushAddress(null);
   start(sides.length > 1 ? values().slice(0, 1) : [...values(), ...values()]);
 });
 byId("speed").max = SPEEDS.length - 1;
@@ -167,23 +168,29 @@ addEventListener("resize", () => sides.forEach((side) => side.drawClones()));
 
 let addressTimer, lastWritten;
 
+function writeAddress() {
+  const address = new URLSearchParams({ scenario: new URLSearchParams(location.search).get("scenario") });
+  const chosen = values();
+  if (chosen.length > 1 || Object.keys(chosen[0]).length) chosen.forEach((each, side) => address.set("ab"[side], JSON.stringify(each)));
+  history.replaceState(null, "", `?${address}`);
+  [addressTimer, lastWritten] = [clearTimeout(addressTimer), performance.now()];
+}
+
 // Browsers refuse to have the address rewritten many times a second, as a slider would.
 function keepAddress() {
-  const write = () => {
-    const address = new URLSearchParams({ scenario: new URLSearchParams(location.search).get("scenario") });
-    const chosen = values();
-    if (chosen.length > 1 || Object.keys(chosen[0]).length) chosen.forEach((each, side) => address.set("ab"[side], JSON.stringify(each)));
-    history.replaceState(null, "", `?${address}`);
-    lastWritten = performance.now();
-  };
-  clearTimeout(addressTimer);
-  if (performance.now() - lastWritten > 400) write();
-  else addressTimer = setTimeout(write, 400);
+  if (performance.now() - lastWritten > 400) writeAddress();
+  else addressTimer ??= setTimeout(writeAddress, 400);
+}
+
+function pushAddress(address) {
+  if (addressTimer) writeAddress();
+  history.pushState(null, "", address);
+  lastWritten = -Infinity;
 }
 
 async function followAddress() {
   const address = new URLSearchParams(location.search), scenario = address.get("scenario");
-  clearTimeout(addressTimer);
+  addressTimer = clearTimeout(addressTimer);
   waiting.splice(0).forEach(({ resolve }) => resolve({}));
   [sides, visit, isResting, hasEnded, lastWritten] = [[], visit + 1, false, false, -Infinity];
   setPlaying(false);
@@ -212,7 +219,7 @@ function go(click) {
   const link = click.target.closest("a");
   if (!link || click.ctrlKey || click.metaKey || click.shiftKey) return;
   click.preventDefault();
-  history.pushState(null, "", link.href);
+  pushAddress(link.href);
   followAddress();
   scrollTo(0, 0);
 }

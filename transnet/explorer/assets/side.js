@@ -43,15 +43,14 @@ function makeSide(holder, place, sideCount, ask) {
     if (shown.clones) drawMuller(find(".muller"), { muller: shown.clones, chart: { changes } }, 190);
   }
 
-  // On the press, since in play the drawing may be replaced before a click ends.
-  const knock = (event) => {
-    const part = (event.target.edge ?? event.target).closest("[role=button]");
-    if (!part) return;
-    if (event.type === "keydown") event.preventDefault();
-    ask({ do: "knock", part: partOf(part) });
-  };
-  find(".picture").addEventListener("pointerdown", (press) => press.button === 0 && knock(press));
-  find(".picture").addEventListener("keydown", (key) => ["Enter", " "].includes(key.key) && knock(key));
+  // There may be no click, since in play the drawing can be replaced between a press and its release.
+  const partAt = ({ target }) => (target.edge ?? target).closest("[role=button]");
+  const knock = (part) => part && ask({ do: "knock", part: partOf(part) });
+  let pressed;
+  find(".picture").addEventListener("pointerdown", (press) => (pressed = press.button === 0 && partAt(press)));
+  find(".picture").addEventListener("pointerup", () => knock(pressed));
+  find(".picture").addEventListener("pointerleave", () => (pressed = null));
+  find(".picture").addEventListener("keydown", (key) => ["Enter", " "].includes(key.key) && knock(partAt(key)) && key.preventDefault());
   find(".knockout button").addEventListener("click", () => ask({ do: "knock" }));
 
   const download = (words, what) =>
