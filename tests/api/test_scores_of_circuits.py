@@ -80,6 +80,7 @@ def test_a_time_course_is_scored_a_step_ahead_and_held_out_by_episodes(tmp_path)
         (lambda t: t.assign(y=t.y.where(t.minutes != 15)), COURSE, {}, "followed by 20.*target has no value in"),
         (lambda t: t, {"time": "minutes"}, {}, "Two samples have the time 0. Give each series"),
         (lambda t: t, COURSE, {"time": {"settle": 9}}, "has 9 samples, and time.settle is 9"),
+        (lambda t: t, COURSE | {"smoothness": 0.3}, {}, "Remove environment.smoothness"),
         (lambda t: t, {}, {"time": {}}, "Set environment.time"),
         (lambda t: t, COURSE, {"folds": 5}, "as many episodes"),
     ],

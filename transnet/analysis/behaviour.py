@@ -92,10 +92,7 @@ class Behaviour:
         """By default, that in which the ideal levels move most."""
         time, columns = self.setting.scenario.time, self.columns
         assert time
-        if self.setting.environment.episodes is not None:
-            levels = Levels.of_table(self.setting.environment, columns)
-        else:
-            levels, _ = conditions_of(self.setting, columns, _EPISODES * (time.steps or 1))
+        levels, _ = conditions_of(self.setting, columns, _EPISODES * (time.steps or 1))
         assert levels.episodes is not None
         episodes = [rows[rows >= 0] for rows in levels.episodes.T]
         if number is None:

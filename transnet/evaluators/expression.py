@@ -105,7 +105,7 @@ def conditions_of(setting: Setting, columns: Ints, most: int) -> tuple[Levels, F
         values = all_combinations(len(columns))
         return Levels(columns, values), np.where(values > 0, environment.chance_on, 1 - environment.chance_on).prod(0)
     is_small = environment.table is not None and not time and environment.table.shape[1] <= most
-    if (is_small or environment.episodes is not None) and not environment.smoothness:
+    if environment.episodes is not None or (is_small and not environment.smoothness):
         levels = Levels.of_table(environment, columns)
     else:
         levels = _drawn(setting, columns, most)
@@ -116,8 +116,8 @@ def conditions_of(setting: Setting, columns: Ints, most: int) -> tuple[Levels, F
 
 
 def _drawn(setting: Setting, columns: Ints, most: int) -> Levels:
-    time, given = setting.scenario.time, setting.environment.episodes
-    steps = len(given) if given is not None else time.steps or 1 if time else 1
+    time = setting.scenario.time
+    steps = time.steps or 1 if time else 1
     draws = max(most // steps, _LEAST_EPISODES)
     assay = Assay(_unsettled(_without_target(setting)), max(len(columns), 1), trial_draws=draws)
     assay.losses([as_edges([(0, column, 0.0) for column in columns.tolist()])])

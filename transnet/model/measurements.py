@@ -112,7 +112,7 @@ def _course_note(groups: list[str], times: Floats, lost: list[str]) -> str:
     except TransnetError as error:
         cause = f" The target has no value in {_named(lost)}." if lost else ""
         raise TransnetError(f"{error}{cause}") from None
-    return f"Read as a time course of {counted(len(set(groups)), 'episode')}. One step is {step:.3g} of its time."
+    return f"Read as a time course of {counted(len(set(groups)), 'episode')}, with times {step:.3g} apart."
 
 
 def _named(names: list[str]) -> str:

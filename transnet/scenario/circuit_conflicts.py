@@ -24,6 +24,8 @@ def circuit_conflicts(scenario: Scenario) -> Iterator[str]:
     is_course = [bool(environment.time) for environment in scenario.all_environments()]
     if any(is_course) and not all(is_course):
         yield "Where the environment is a time course, every change of it must be one too."
+    if any(environment.time and environment.smoothness for environment in scenario.all_environments()):
+        yield "A time course is taken as it was measured, with no added noise. Remove environment.smoothness."
     if time and not any(is_course) and any(target.column for targets in scenario.all_targets() for target in targets):
         yield "A measured target with [time] needs to know when each sample was taken. Set environment.time."
     for key in ("steps", "persistence") if time and any(is_course) else ():
