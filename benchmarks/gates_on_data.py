@@ -2,7 +2,7 @@
 
     python benchmarks/gates_on_data.py [WORKERS]
 
-It takes a few minutes. The lac induction data are not part of the project: they are read from ../shared.
+The lac induction data are not part of the project: they are read from ../shared.
 """
 
 import sys

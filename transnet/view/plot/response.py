@@ -44,7 +44,8 @@ def plot_response(
     if factors is None:
         columns.sort()
     others = [name for name in ranked if name not in shown]
-    note = f"mean over {listed(map(clipped, others), 3)}" if others else ""
+    rest = clipped(others[0], 16) if len(others) == 1 else counted(len(others), "other factor")
+    note = f"mean over {rest}" if others else ""
     if not columns:
         ax = plot_axes(ax)
         say_empty(ax, "No regulator matters")
