@@ -8,6 +8,7 @@ from pathlib import Path
 SCRIPTS = (
     "lineages.py",
     "circuits.py",
+    "genomes.py",
     "populations.py",
     "comparisons.py",
     "first_run.py",

@@ -22,6 +22,7 @@ from transnet.scenario import catalogue
 from transnet.view.network.key import add_key, key_columns
 from transnet.view.network.regulators import mark_regulators
 from transnet.view.network.seating import Seating
+from transnet.view.report.degrees_section import LEAST_OUTPUTS
 from transnet.view.style import new_figure
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -71,6 +72,8 @@ def scenario_figure(name: str) -> Figure:
     figure = new_figure(9.5, 3.7, layout="none")
     if result.record.scenario.population:
         result.plot.muller(ax=figure.add_axes((0.08, 0.14, 0.38, 0.73)))
+    elif result.record.problem.outputs >= LEAST_OUTPUTS:
+        result.plot.degrees(ax=figure.add_axes((0.08, 0.14, 0.38, 0.73)))
     else:
         network = result.network(result.best_replicate)
         height = min(0.96, 0.35 + 0.08 * len(network))  # a drawing hangs from the top of its axes

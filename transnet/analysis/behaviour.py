@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from transnet.analysis.given_levels import as_table, given_levels
 from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.evaluators.expression import Levels, columns_read, conditions_of, express, ideal_levels
-from transnet.model.genotype import Edges
+from transnet.model.genotype import Edges, without_basal
 from transnet.model.setting import Setting
 from transnet.results.record import Record
 from transnet.scenario.plugins import replaces_target
@@ -53,6 +53,21 @@ class Behaviour:
             return np.full((len(self.setting.names.outputs), levels.values.shape[1]), np.nan)
         return ideal_levels(self.setting, levels)
 
+    def _alone(self, output: int) -> "Behaviour":
+        """One output of a network without genes as regulators. A genome's others would take gigabytes."""
+
+        def its(edges: Edges) -> Edges:
+            return edges[edges[:, 0] == output] - [output, 0, 0]
+
+        names, formulas = self.setting.names, self.setting.formulas
+        setting = replace(
+            self.setting,
+            names=replace(names, outputs=[names.outputs[output]]),
+            targets=[its(self.setting.targets[0])],
+            formulas={0: formulas[output]} if output in formulas else {},
+        )
+        return Behaviour(setting, its(self.organism))
+
     def span(self, factor: int) -> tuple[float, float]:
         """A factor's lowest and highest level."""
         levels, _ = conditions_of(self.setting, np.array([factor]), 2**14)
@@ -63,6 +78,8 @@ class Behaviour:
 
         Both are means over the other factors. A measured target has no ideal level there, and gives NaN.
         """
+        if len(self.setting.names.outputs) > 1 and (without_basal(self.organism)[:, 1] >= 0).all():
+            return self._alone(output).response(0, factors, grid)
         others, points = np.setdiff1d(self.columns, factors), grid.shape[1]
         columns = np.union1d(others, factors).astype(np.int64)
         background, shares = Levels(others, np.zeros((len(others), 1))), np.ones(1)

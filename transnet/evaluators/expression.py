@@ -119,6 +119,7 @@ def _drawn(setting: Setting, columns: Ints, most: int) -> Levels:
     time = setting.scenario.time
     steps = time.steps or 1 if time else 1
     draws = max(most // steps, _LEAST_EPISODES)
+    setting = replace(setting, names=replace(setting.names, outputs=setting.names.outputs[:1]))  # each takes memory
     assay = Assay(_unsettled(_without_target(setting)), max(len(columns), 1), trial_draws=draws)
     assay.losses([as_edges([(0, column, 0.0) for column in columns.tolist()])])
     conditions, episodes = assay.conditions, None

@@ -11,6 +11,7 @@ from PIL import Image
 from transnet.analysis.run_data import RunData
 from transnet.errors import TransnetError
 from transnet.results.folder import replacing
+from transnet.scenario.schema import MAX_OUTPUTS
 from transnet.view import style
 from transnet.view.network.drawing import draw
 from transnet.view.network.regulators import mark_regulators
@@ -32,6 +33,8 @@ def animate(run: RunData, path: str | os.PathLike[str], replicate: int, frames: 
         raise TransnetError(f"frames must be a whole number from 1 to {MOST_FRAMES}, not {frames!r}.")
     if not isinstance(fps, int | float) or not 0.1 <= fps <= 50:
         raise TransnetError(f"fps must be from 0.1 to 50 frames a second, not {fps!r}.")
+    if (outputs := len(run.record.names.outputs)) > MAX_OUTPUTS:
+        raise TransnetError(f"An animation shows at most {MAX_OUTPUTS:,} outputs, not {outputs:,}. See plot.degrees().")
     with replacing(path) as draft, draft.open("wb") as file:
         first, *rest = pictures(run, Film.of(run, replicate, frames))
         durations = [round(1000 / fps)] * len(rest) + [_LAST_FRAME_MILLISECONDS]

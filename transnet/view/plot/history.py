@@ -21,6 +21,7 @@ from transnet.view.plot.trajectories import POINTS, change_times, first_replicat
 from transnet.wording import clipped, counted
 
 _BINS = 30
+_MOST_WEIGHTS, _FEWEST_POINTS = 400_000, 20  # weights over all the generations that are drawn
 MUTATION_COLOURS = {
     "add": style.GREEN,
     "swap": style.ORANGE,
@@ -53,7 +54,8 @@ def plot_weights(run: RunData, replicate: int, ax: Axes | None = None) -> Figure
     record, names = run.record, run.record.names
     last = record.last_generation(replicate)
     ax = plot_axes(ax)
-    generations = np.union1d(spread_out(last, POINTS), change_times(run, last, replicate)).astype(int).tolist()
+    points = min(POINTS, max(_FEWEST_POINTS, _MOST_WEIGHTS // record.problem.true_edges))
+    generations = np.union1d(spread_out(last, points), change_times(run, last, replicate)).astype(int).tolist()
     weights: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(len(generations)))
     ideal: dict[tuple[str, str], Floats] = defaultdict(lambda: np.full(len(generations), np.nan))
     for step, organism in enumerate(record.organisms(replicate, generations)):
