@@ -61,7 +61,7 @@ class Measure:
 
 def offspring_per_generation(scenario: Scenario) -> float:
     """A lineage's brood, or a population's births."""
-    return float(scenario.population.size if scenario.population else scenario.mutation.offspring or math.nan)
+    return float(scenario.population.organisms if scenario.population else scenario.mutation.offspring or math.nan)
 
 
 def _last(column: str) -> Callable[[Run], Floats]:
@@ -97,6 +97,12 @@ def _settled(column: str) -> Callable[[Run], Floats]:
         return np.where(counts > 0, totals / np.maximum(counts, 1), last)
 
     return values
+
+
+def _fst(run: Run) -> Floats:
+    """A ratio of averages, so that generations with next to no diversity count for next to nothing."""
+    within, overall = _settled("deme_diversity")(run), _settled("diversity")(run)
+    return 1 - within / np.where(overall > 0, overall, math.nan)
 
 
 def _of_network(measure: Callable[[nx.DiGraph], float]) -> Callable[[Run], list[float]]:
@@ -183,6 +189,7 @@ MEASURES: dict[str, Measure] = {
     "settled_commonest_loss": Measure("settled loss of the commonest genotype", _settled("commonest_loss")),
     "fixations": Measure("fixations", _last("fixations")),
     "diversity": Measure("settled diversity", _settled("diversity")),
+    "fst": Measure("differentiation between demes (Fst)", _fst),
     "r2": Measure("R² in sample", _score("r2")),
     "held_out_r2": Measure("held-out R²", _score("held_out_r2")),
 }

@@ -23,7 +23,7 @@ from transnet.results.estimates import middle
 from transnet.results.record import Record, Rows
 from transnet.scenario.measures import measure_names
 
-_FRACTIONAL = ("loss", "diversity")  # endings of the history's columns that are not counts
+_FRACTIONAL = ("loss", "diversity", "fst")  # endings of the history's columns that are not counts
 
 
 class RunData(Assays):
@@ -94,7 +94,9 @@ class RunData(Assays):
 
     def _history_table(self, rows: Rows, recorded: dict[str, Floats]) -> pd.DataFrame:
         columns = {
-            name: rows[name] if name.endswith(_FRACTIONAL) else rows[name].astype(np.int64)
+            name: rows[name]
+            if name.endswith(_FRACTIONAL) or np.isnan(rows[name]).any()
+            else rows[name].astype(np.int64)
             for name in self.record.facts["history_columns"]
         }
         mutations = pd.Categorical.from_codes(columns["mutation"], pd.Index(self.record.operators))

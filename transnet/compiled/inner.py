@@ -11,11 +11,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from transnet.compiled.jit import kernel
-from transnet.compiled.struct import Floats, data_pointer
+from transnet.compiled.jit import inline_kernel, kernel
+from transnet.compiled.struct import Floats, data_pointer, tail
 
 WIDTH = 64
 """The lengths that `inner_singles` takes are multiples of this."""
+_BLOCK = 8
 
 
 def horizontal_sum(builder: Any, vector: Any) -> Any:
@@ -40,6 +41,37 @@ def inner_singles(_: Any, left: types.Type, right: types.Type, length: types.Int
         return horizontal_sum(builder, builder.load(sums))
 
     return types.float64(left, right, types.int64), build
+
+
+@intrinsic
+def _add_block(_: Any, total: types.Type, scale: types.Float, addend: types.Type) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), _BLOCK)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, terms = (data_pointer(context, builder, signature.args[i], arguments[i], vector) for i in (0, 2))
+        first = builder.insert_element(ir.Constant(vector, None), arguments[1], ir.IntType(32)(0))
+        scales = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), _BLOCK), None))
+        added = builder.fadd(builder.load(sums, align=8), builder.fmul(scales, builder.load(terms, align=8)))
+        builder.store(added, sums, align=8)
+        return context.get_dummy_value()
+
+    return types.none(total, types.float64, addend), build
+
+
+@inline_kernel
+def padded(length: int) -> int:
+    """The length of a row for `add_padded`."""
+    return (max(length, 1) + _BLOCK - 1) & -_BLOCK
+
+
+@inline_kernel
+def add_padded(total: Floats, scale: float, addend: Floats, length: int) -> None:
+    """total += scale x addend. On short rows, a loop that numba vectorises spends most of its time on the ends."""
+    _add_block(total, scale, addend)
+    start = _BLOCK
+    while start < length:
+        _add_block(tail(total, start), scale, tail(addend, start))
+        start += _BLOCK
 
 
 @kernel

@@ -204,5 +204,20 @@ def _build_tail(context: Any, builder: Any, signature: Any, arguments: Any) -> A
     return _array(context, builder, kind, builder.gep(whole.data, [start]), builder.sub(whole.nitems, start))
 
 
+def prefetch(array: Any, index: int) -> None:
+    """Start bringing one of an array's 8-byte numbers into the processor's cache."""
+
+
+def _build_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    words = data_pointer(context, builder, signature.args[0], arguments[0], _WORD)
+    kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+    address, to_read, nearest, of_data = builder.bitcast(builder.gep(words, [arguments[1]]), byte), 0, 3, 1
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, number(to_read), number(nearest), number(of_data)])
+    return context.get_dummy_value()
+
+
+_built_in(prefetch, lambda array, index: types.none, _build_prefetch)
 _built_in(copy_words, lambda target, source, count: types.none, _build_copy)
 _built_in(tail, lambda array, start: array, _build_tail)

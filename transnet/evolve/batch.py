@@ -191,6 +191,10 @@ class Batch(ABC):
         """Every genotype of a member with its count, the commonest first."""
         return [(self.organisms([member])[0], 1)]
 
+    def demes(self, member: int) -> list[list[tuple[Edges, int]]]:
+        """The `clones` of each deme."""
+        return [self.clones(member)]
+
     def rest_of_state(self, member: int) -> Floats:
         return _NOTHING
 

@@ -6,9 +6,9 @@ from transnet.model.experiment import Experiment
 
 def batch_kind(experiment: Experiment) -> type[Batch]:
     if experiment.scenario.population:
-        from transnet.evolve.population.batch import PopulationBatch
+        from transnet.evolve.population.batch import DemesBatch, PopulationBatch
 
-        return PopulationBatch
+        return DemesBatch if experiment.scenario.population.demes > 1 else PopulationBatch
     from transnet.evolve.lineage.batch import LineageBatch
 
     return LineageBatch

@@ -19,7 +19,16 @@ from transnet.model.mutation import (
     gains_regulator,
 )
 from transnet.model.sites import Mutator, origin_of, regulator_of
-from transnet.model.topology import FACTOR, depth_of, drop_dangling_genes, is_flat, reaches, trace, widest_fan_in
+from transnet.model.topology import (
+    FACTOR,
+    Topology,
+    depth_of,
+    drop_dangling_genes,
+    is_flat,
+    reaches,
+    trace,
+    widest_fan_in,
+)
 
 _UNUSED_GENE = 2**39
 
@@ -124,6 +133,12 @@ def _is_plainly_lethal(mutator: Mutator, move: Move) -> bool:
     return origin != FACTOR and (origin == gene or reaches(parent, gene, origin))
 
 
+@inline_kernel
+def keeps_constraints(mutator: Mutator, shape: Topology) -> bool:
+    is_small = shape.genes - shape.outputs <= mutator.max_genes and shape.longest_path <= mutator.max_depth
+    return is_small and widest_fan_in(shape) <= mutator.max_fan_in
+
+
 @kernel
 def try_out(mutator: Mutator, move: Move) -> bool:
     """Whether the mutant keeps every constraint. If so, it is now traced in `mutator.trial`."""
@@ -132,8 +147,7 @@ def try_out(mutator: Mutator, move: Move) -> bool:
     trial = mutator.trial
     make_mutant(mutator, move, _UNUSED_GENE, mutator.mutant, 0)
     trace(trial, mutator.mutant, 0)
-    is_small = trial.genes - trial.outputs <= mutator.max_genes and trial.longest_path <= mutator.max_depth
-    return is_small and widest_fan_in(trial) <= mutator.max_fan_in
+    return keeps_constraints(mutator, trial)
 
 
 @inline_kernel

@@ -34,10 +34,13 @@ OPERATORS = (
     Operator("duplicate", INTERMEDIATE, 0, True),
     Operator("identical"),
 )
-MUTATIONS = (*(operator.name for operator in OPERATORS), "swap", "founder", "extinct", "custom", "introduced")
+MUTATIONS = (
+    *(operator.name for operator in OPERATORS),
+    *("swap", "founder", "extinct", "custom", "introduced", "recombination"),
+)
 """What a history calls a mutation. A swap is an `add` at a full gene; a mutator plug-in's are custom."""
 SCALE, ADD, ADJUST, SPLIT, DELETE, NUDGE, MULTIPLY, RECRUIT, DUPLICATE, IDENTICAL = range(len(OPERATORS))
-SWAP, FOUNDER, EXTINCT, CUSTOM, INTRODUCED = range(len(OPERATORS), len(MUTATIONS))
+SWAP, FOUNDER, EXTINCT, CUSTOM, INTRODUCED, RECOMBINATION = range(len(OPERATORS), len(MUTATIONS))
 
 
 class Move(Struct):

@@ -214,6 +214,21 @@ def reaches(topology: Topology, start: int, end: int) -> bool:
 
 
 @kernel
+def has_cycle(genotypes: Genotypes, row: int, scratch: Topology) -> bool:
+    """Without one, paths stop growing after a pass for each gene."""
+    _number_genes(scratch, genotypes, row)
+    rows, depth, passes, changed = scratch.rows, scratch.depth, 0, True
+    while changed and passes <= scratch.genes:
+        passes, changed = passes + 1, False
+        for cell in range(rows):
+            head, origin = scratch.head[cell], scratch.origin[cell]
+            if origin >= 0 and depth[head] <= depth[origin]:
+                depth[head], changed = depth[origin] + 1, True
+    scratch.rows = -1
+    return changed
+
+
+@kernel
 def drop_dangling_genes(genotypes: Genotypes, row: int, scratch: Topology) -> None:
     """Drop the edges from genes that no factor reaches, and the intermediate genes that then reach no output."""
     _number_genes(scratch, genotypes, row)

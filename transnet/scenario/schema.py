@@ -15,6 +15,7 @@ MAX_DEPTH = 100
 MAX_STEPS = 10_000
 MAX_POPULATION = 10**12
 MAX_INTRODUCED = 1_000_000
+MAX_DEMES = 10_000
 MAX_WEIGHT = 1e30
 NONE = "none"
 
@@ -67,7 +68,8 @@ AssayName = Literal[
 MeasureName = Literal[
     "generations", "total_offspring", "loss", "edges", "depth", "found", "missed", "spurious", "intermediates",
     "shared_intermediates", "modularity", "narrowest_layer", "recovery_time", "settled_loss",
-    "commonest_loss", "settled_commonest_loss", "fixations", "diversity", "r2", "held_out_r2", "scaled_modularity",
+    "commonest_loss", "settled_commonest_loss", "fixations", "diversity", "fst", "r2", "held_out_r2",
+    "scaled_modularity",
     "feed_forward", "coherent_loops", "incoherent_loops", "coherent_paths", "incoherent_paths", "bi_fan",
     "feed_forward_coherent_1", "feed_forward_coherent_2", "feed_forward_coherent_3", "feed_forward_coherent_4",
     "feed_forward_incoherent_1", "feed_forward_incoherent_2", "feed_forward_incoherent_3", "feed_forward_incoherent_4",
@@ -178,6 +180,14 @@ class PopulationSection(Section):
     model: Literal["wright-fisher", "moran", "tournament"] = "wright-fisher"
     mutation_rate: Annotated[float, Field(ge=0, le=1)] = 0.01
     strength: NonNegative | None = None
+    recombination: Annotated[float, Field(ge=0, le=1)] = 0.0
+    demes: Annotated[Count, Field(le=MAX_DEMES)] = 1
+    migration: Annotated[float, Field(ge=0, le=1)] = 0.0
+
+    @property
+    def organisms(self) -> int:
+        """In all the demes."""
+        return self.size * self.demes
 
 
 class TimeSection(Section):
@@ -191,6 +201,8 @@ class PopulationChange(Section):
     size: Annotated[Count, Field(le=MAX_POPULATION)] | None = None
     mutation_rate: Annotated[float, Field(ge=0, le=1)] | None = None
     strength: NonNegative | None = None
+    recombination: Annotated[float, Field(ge=0, le=1)] | None = None
+    migration: Annotated[float, Field(ge=0, le=1)] | None = None
 
 
 class IntroduceSection(Section):

@@ -12,11 +12,13 @@ from transnet.scenario.circuit_conflicts import circuit_conflicts
 from transnet.scenario.measures import measure_conflicts
 from transnet.scenario.plugins import making_way, plugin_conflicts, replaces_target
 from transnet.scenario.schema import (
+    MAX_POPULATION,
     SECTIONS,
     ChangeSection,
     EnvironmentSection,
     IntroduceSection,
     PopulationChange,
+    PopulationSection,
     Scenario,
     Section,
     TargetSection,
@@ -168,6 +170,8 @@ def _change_conflicts(change: ChangeSection, scenario: Scenario) -> Iterator[str
         yield f"A change of population needs one of: {', '.join(PopulationChange.model_fields)}."
     elif scenario.population.model == "tournament" and change.population.strength is not None:
         yield _ONLY_RANKS
+    else:
+        yield from _deme_conflicts(change.population, scenario.population.demes)
 
 
 def _population_conflicts(scenario: Scenario) -> Iterator[str]:
@@ -182,6 +186,14 @@ def _population_conflicts(scenario: Scenario) -> Iterator[str]:
         yield 'constants = "theorem" is for a lineage: the theorems say nothing of populations.'
     if scenario.population.model == "tournament" and scenario.population.strength is not None:
         yield _ONLY_RANKS
+    yield from _deme_conflicts(scenario.population, scenario.population.demes)
+
+
+def _deme_conflicts(given: PopulationSection | PopulationChange, demes: int) -> Iterator[str]:
+    if given.migration and demes == 1:
+        yield "population.migration needs another deme for parents to come from. Set population.demes to 2 or more."
+    if (given.size or 0) * demes > MAX_POPULATION:
+        yield f"population.demes times population.size is over the limit of {MAX_POPULATION:,} organisms."
 
 
 def _conflicts(scenario: Scenario) -> Iterator[str]:

@@ -104,6 +104,8 @@ def competition(run: RunData) -> list[str]:
     # In a small population 1% is a few organisms, which drift alone would lose.
     if not population or population.size < _LEAST_POPULATION or run.record.scenario.changes:
         return []
+    if population.recombination:  # a clone's edges can live on in children that count with their other parent
+        return []
     replicates = range(min(total, _MOST_GENEALOGIES))
     risen, lost = np.sum([contenders(run.record, replicate) for replicate in replicates], axis=0)
     where = f" in {'the first ' if total > len(replicates) else ''}{len(replicates)} replicates" if total > 1 else ""

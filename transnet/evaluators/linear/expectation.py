@@ -8,7 +8,6 @@ from transnet.compiled.struct import Floats, Ints, Struct, tail
 from transnet.evaluators.linear.signals import (
     NO_MODULE,
     Signals,
-    add_scaled,
     demand,
     first_column,
     first_module,
@@ -96,7 +95,9 @@ def add_table_moments(expectation: Expectation, signal: int, scale: float, total
                 for other in range(expectation.width):
                     _covariance(expectation, position, other)
                 expectation.is_row_whole[row] = True
-            add_scaled(totals, scale * weight, tail(expectation.cache, row * expectation.width), signals.factors)
+            covariances, share = tail(expectation.cache, row * expectation.width), scale * weight
+            for factor in range(signals.factors):
+                totals[factor] += share * covariances[factor]
 
 
 @kernel
@@ -113,6 +114,8 @@ def table_moment(expectation: Expectation, signal: int, column: int) -> float:
 @inline_kernel
 def _projection(expectation: Expectation, signal: int) -> Floats:
     signals = expectation.signals
+    if not (signals.table_rows | signals.modules):  # independent columns of unit variance
+        return weights_of(signals, signal)
     return tail(expectation.projections, signal * (signals.columns + signals.modules))
 
 
@@ -125,12 +128,12 @@ def project(expectation: Expectation, first: int, end: int) -> None:
         for position in range(columns):
             if not expectation.cached_row[signals.column[position]]:
                 _claim_row(expectation, signals.column[position])
-    for signal in range(first, end):
+    for signal in range(first, end if signals.table_rows | signals.modules else 0):
         weights, projection = weights_of(signals, signal), _projection(expectation, signal)
         if signals.table_rows:
             for position in range(columns):
                 projection[position] = table_moment(expectation, signal, signals.column[position])
-        elif signals.modules:
+        else:
             for module in range(signals.modules):
                 projection[columns + module] = 0.0
             for position in range(columns):
@@ -138,9 +141,6 @@ def project(expectation: Expectation, first: int, end: int) -> None:
             for position in range(columns):
                 common = signals.shared * projection[columns + signals.module_of[position]]
                 projection[position] = common + signals.smoothness**2 * weights[position]
-        else:
-            for position in range(columns):
-                projection[position] = weights[position]
 
 
 @kernel

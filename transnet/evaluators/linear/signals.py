@@ -10,9 +10,9 @@ Levels and demands are held as weights over the columns that are read.
 
 import numpy as np
 
-from transnet.compiled.inner import inner
+from transnet.compiled.inner import add_padded, inner, padded
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.struct import Floats, Ints, Struct, tail
+from transnet.compiled.struct import Floats, Ints, Struct, aligned, tail
 from transnet.model.environment import Environment
 from transnet.model.genotype import Genotypes
 from transnet.model.topology import FACTOR, Topology
@@ -29,7 +29,10 @@ class Signals(Struct):
     table_rows: int  # 0 for a generated environment
     table: Floats  # columns x rows
 
+    listed_wiring: int  # of the organism whose columns are listed
+    listed_target: int
     columns: int
+    stride: int  # the columns, padded
     modules: int
     column: Ints
     module: Ints
@@ -37,8 +40,8 @@ class Signals(Struct):
     column_position: Ints  # of every column: its position in `column` plus 1, or 0
     module_position: Ints  # likewise
     edge_signal: Ints  # of each edge: the signal of its regulator
-    weights: Floats  # 2G x columns
-    gains: Floats  # G x outputs
+    weights: Floats  # 2G x stride
+    gains: Floats  # G x outputs, padded
     leverage: Floats  # of each gene: its squared gains, summed
 
 
@@ -47,6 +50,8 @@ def new_signals(environment: Environment, topology: Topology, target_edges: int)
     columns = min(capacity + target_edges, environment.columns)
     table = np.empty((0, 0)) if environment.table is None else np.asarray(environment.table)
     modules = environment.modules if environment.shared else 0
+    gains = aligned(genes * padded(topology.outputs), np.float64)
+    gains.reshape(genes, -1)[: topology.outputs] = np.eye(topology.outputs, padded(topology.outputs))
     return Signals(
         topology=topology,
         factors=environment.factors,
@@ -59,8 +64,8 @@ def new_signals(environment: Environment, topology: Topology, target_edges: int)
         column_position=environment.columns,
         module_position=modules,
         edge_signal=capacity,
-        weights=2 * genes * columns,
-        gains=genes * topology.outputs,
+        weights=aligned(2 * genes * padded(columns), np.float64),
+        gains=gains,
         leverage=genes,
     )
 
@@ -87,7 +92,7 @@ def visitor(signals: Signals) -> int:
 
 @inline_kernel
 def weights_of(signals: Signals, signal: int) -> Floats:
-    return tail(signals.weights, signal * signals.columns)
+    return tail(signals.weights, signal * signals.stride)
 
 
 @inline_kernel
@@ -119,14 +124,7 @@ def _read(signals: Signals, column: int) -> None:
 
 
 @kernel
-def add_scaled(total: Floats, scale: float, addend: Floats, length: int) -> None:
-    for i in range(length):
-        total[i] += scale * addend[i]
-
-
-@kernel
-def express(signals: Signals, targets: Genotypes, target: int) -> None:
-    """Find the genes' levels and the outputs' errors, for the organism that was last traced."""
+def _list_columns(signals: Signals, targets: Genotypes, target: int) -> None:
     topology = signals.topology
     genotype, start = topology.genotype, target * targets.capacity
     for position in range(signals.columns):
@@ -142,42 +140,55 @@ def express(signals: Signals, targets: Genotypes, target: int) -> None:
             _read(signals, genotype.regulator[edge])
             origin = first_column(signals) + signals.column_position[genotype.regulator[edge]] - 1
         signals.edge_signal[edge] = origin
+    signals.stride, signals.listed_wiring, signals.listed_target = padded(signals.columns), topology.wiring, target
 
-    columns, weights = signals.columns, signals.weights
-    for cell in range(first_column(signals) * columns):
+
+@kernel
+def express(signals: Signals, targets: Genotypes, target: int) -> None:
+    """Find the genes' levels and the outputs' errors, for the organism that was last traced."""
+    topology = signals.topology
+    if signals.listed_wiring != topology.wiring or signals.listed_target != target:
+        _list_columns(signals, targets, target)
+    stride, weights, genes, outputs = signals.stride, signals.weights, topology.genes, topology.outputs
+    edge_signal, edge_weight, position_of = signals.edge_signal, topology.genotype.weight, signals.column_position
+    for cell in range(2 * genes * stride):
         weights[cell] = 0.0
-    for position in range(topology.genes):
+    for position in range(genes):
         gene = topology.order[position]
-        level = weights_of(signals, gene)
-        for edge in range(topology.first_edge[gene], topology.first_row[gene + 1]):
-            signal = signals.edge_signal[edge]
-            if topology.origin[edge] == FACTOR:
-                level[signal - first_column(signals)] += genotype.weight[edge]
+        level, error = tail(weights, gene * stride), tail(weights, (genes + gene) * stride)
+        first, end = topology.first_edge[gene], topology.first_row[gene + 1]
+        if topology.depth[gene] <= 1:  # only stores: to load a row of numbers that were just stored singly is slow
+            for edge in range(first, end):
+                level[edge_signal[edge] - 2 * genes] = edge_weight[edge]
+                error[edge_signal[edge] - 2 * genes] = -edge_weight[edge] if gene < outputs else 0.0
+            continue
+        for edge in range(first, end):
+            signal = edge_signal[edge]
+            if signal >= genes:
+                level[signal - 2 * genes] += edge_weight[edge]
             else:
-                add_scaled(level, genotype.weight[edge], weights_of(signals, signal), columns)
-        if gene < topology.outputs:
-            add_scaled(weights_of(signals, demand(signals, gene)), -1.0, level, columns)
+                add_padded(level, edge_weight[edge], tail(weights, signal * stride), stride)
+        if gene < outputs:
+            add_padded(error, -1.0, level, stride)
+    gene_of, column_of, true_weight, start = targets.gene, targets.regulator, targets.weight, target * targets.capacity
     for cell in range(start, start + targets.size[target]):
-        error = weights_of(signals, demand(signals, targets.gene[cell]))
-        error[signals.column_position[targets.regulator[cell]] - 1] += targets.weight[cell]
+        weights[(genes + gene_of[cell]) * stride + position_of[column_of[cell]] - 1] += true_weight[cell]
 
 
 @kernel
 def propagate_back(signals: Signals) -> None:
     """After `express`: find the leverage of every gene and the demands on the intermediate ones."""
-    topology = signals.topology
-    outputs = topology.outputs
-    for cell in range(outputs * outputs, topology.genes * outputs):
-        signals.gains[cell] = 0.0
+    topology, stride, gains = signals.topology, signals.stride, signals.gains
+    outputs, width, demands = topology.outputs, padded(topology.outputs), weights_of(signals, demand(signals, 0))
+    origin_of, edge_weight = topology.origin, topology.genotype.weight
+    for cell in range(outputs * width, topology.genes * width):
+        gains[cell] = 0.0
     for position in range(topology.genes - 1, -1, -1):
         gene = topology.order[position]
-        gains = tail(signals.gains, gene * outputs)
-        if gene < outputs:
-            gains[gene] = 1.0
-        signals.leverage[gene] = inner(gains, gains, outputs)
-        wanted = weights_of(signals, demand(signals, gene))
-        for edge in range(topology.first_edge[gene], topology.first_row[gene + 1]):
-            origin, weight = topology.origin[edge], topology.genotype.weight[edge]
+        gain, wanted = tail(gains, gene * width), tail(demands, gene * stride)
+        signals.leverage[gene] = 1.0 if gene < outputs else inner(gain, gain, outputs)
+        for edge in range(topology.first_edge[gene], topology.first_row[gene + 1] if topology.depth[gene] > 1 else 0):
+            origin, weight = origin_of[edge], edge_weight[edge]
             if origin != FACTOR:
-                add_scaled(tail(signals.gains, origin * outputs), weight, gains, outputs)
-                add_scaled(weights_of(signals, demand(signals, origin)), weight, wanted, signals.columns)
+                add_padded(tail(gains, origin * width), weight, gain, width)
+                add_padded(tail(demands, origin * stride), weight, wanted, stride)

@@ -12,10 +12,20 @@ from transnet.evaluators.workbench import Workbench
 from transnet.evolve.batch import Batch, starting_capacity
 from transnet.evolve.journal import Journal, Log, State, new_edit_log, new_log
 from transnet.evolve.population import kernel as pk
-from transnet.evolve.population import models
-from transnet.evolve.population.chronicle import CENSUS, COMMONEST, GENEALOGY, POPULATION_HISTORY, Chronicle
+from transnet.evolve.population import mating, models, moran
+from transnet.evolve.population.chronicle import (
+    CENSUS,
+    COMMONEST,
+    DEME_HISTORY,
+    GENEALOGY,
+    POPULATION_HISTORY,
+    Chronicle,
+)
+from transnet.evolve.population.cohorts import new_cohorts
+from transnet.evolve.population.couples import new_couples
 from transnet.evolve.population.draws import new_urn
 from transnet.evolve.population.edits import invaded, resampled
+from transnet.evolve.population.index import new_index
 from transnet.evolve.population.nursery import NEEDS_EDGES, NEEDS_SLOTS, NEEDS_WIDTH, ROOM_ENOUGH, Nursery
 from transnet.evolve.population.state import Population, bytes_per_clone, pool, saved_bytes_per_clone, take_out
 from transnet.machine import check_memory
@@ -28,14 +38,15 @@ from transnet.scenario.schedule import Change
 from transnet.scenario.schema import PopulationSection
 
 MAX_MORAN_SIZE = 10**8
+MAX_MATINGS = 10**7
 
-_MODELS = {"wright-fisher": models.wright_fisher, "moran": models.moran, "tournament": models.tournament}
+_MODELS = {"wright-fisher": models.wright_fisher, "moran": moran.moran, "tournament": models.tournament}
 _CLONES_PER_MUTANT = 8  # the room to start with, for each mutant of a generation
 _BATCH_BYTES = 2**22  # a batch that fits the processor's cache runs faster
 _INTERVENING = 3  # sets these random numbers apart from a replicate's others
 _LOG_ROWS = 4096
 _LARGEST_STATE = 10**9  # bytes, which is the most that SQLite keeps in one value
-_FEWER_MUTANTS = "Lower population.size or population.mutation_rate: memory follows their product."
+_FEWER_MUTANTS = "Lower population.size, or its rates of mutation and recombination: memory follows the new genotypes."
 
 
 def _section(experiment: Experiment) -> PopulationSection:
@@ -54,7 +65,8 @@ def _starting_room(experiment: Experiment, section: PopulationSection | None = N
     """The clones of one population, and the edges of one clone."""
     section = section or _section(experiment)
     rates: dict = experiment.scenario.mutation.rates or {}
-    width = min(math.ceil(_CLONES_PER_MUTANT * section.size * section.mutation_rate) + 16, 2 * section.size + 1)
+    mutants = section.organisms * section.mutation_rate
+    width = min(math.ceil(_CLONES_PER_MUTANT * mutants) + 16 * section.demes, 2 * section.organisms + 1)
     can_grow = any(rates.get(each.name) for each in OPERATORS if each.new_rows or each.copies_rows)
     return width, starting_capacity(experiment) if can_grow else len(experiment.founder.edges) + 1
 
@@ -68,7 +80,6 @@ class PopulationBatch(Batch):
         section, selection = _section(experiment), experiment.scenario.selection
         scenario, plugins = experiment.brief, experiment.scenario.plugins or {}
         self._nursery = Nursery(
-            reproduce=_MODELS[section.model].address,
             move=Move(),
             is_sampled=bool(experiment.samples),
             estimates=is_estimated(scenario, experiment.problem),
@@ -77,6 +88,7 @@ class PopulationBatch(Batch):
             can_recur=bool(
                 (scenario.mutation.rates or {}).get("delete") or scenario.network.feedback or "mutator" in plugins
             ),
+            **dict.fromkeys(("total_share", "least_score", "rejections"), section.demes),
         )
         self._chronicle = Chronicle(
             journal=self.journal,
@@ -107,14 +119,19 @@ class PopulationBatch(Batch):
     @staticmethod
     def _check_section(experiment: Experiment, section: PopulationSection, copies: int) -> None:
         if section.model == "moran":
-            if section.size > MAX_MORAN_SIZE:
+            if section.organisms > MAX_MORAN_SIZE:
                 raise TransnetError(
-                    f"A Moran generation is {section.size:,} births, one after another; the limit is "
+                    f"A Moran generation is {section.organisms:,} births, one after another; the limit is "
                     f'{MAX_MORAN_SIZE:,}. Use model = "wright-fisher", whose cost follows the mutants, not the size.'
                 )
-            check_memory(8.0 * copies * section.size, "A Moran population of this size", "Use fewer workers.")
+            check_memory(8.0 * copies * section.organisms, "A Moran population of this size", "Use fewer workers.")
+        elif (matings := section.organisms * section.recombination) > MAX_MATINGS:
+            raise TransnetError(
+                f"A generation would have {matings:,.0f} births with two parents, which are made one by one; the "
+                f"limit is {MAX_MATINGS:,}. Lower population.size or population.recombination."
+            )
         width, capacity = _starting_room(experiment, section)
-        mutants = section.size * section.mutation_rate
+        mutants = section.organisms * section.mutation_rate
         what = f"A population with {mutants:,.0f} mutants a generation"
         saved = width * saved_bytes_per_clone(max(len(experiment.founder.edges), experiment.problem.true_edges))
         if saved > _LARGEST_STATE:
@@ -130,16 +147,21 @@ class PopulationBatch(Batch):
 
     def found(self, replicate: int) -> Population:
         """The population of generation 0."""
-        experiment = self.experiment
-        return Population.founded([experiment.founder.draw(experiment.seed, replicate)], [_section(experiment).size])
+        experiment, section = self.experiment, _section(self.experiment)
+        return Population.founded([experiment.founder.draw(experiment.seed, replicate)], [section.size], section.demes)
 
     def _follow(self, section: PopulationSection) -> None:
-        """Take up a size and rates."""
-        nursery = self._nursery
+        """Give the kernels this size and these rates."""
+        nursery, is_moran = self._nursery, section.model == "moran"
         nursery.size = self._chronicle.size = section.size
         nursery.strength = section.strength or 0.0
         nursery.mutation_hazard = -math.log1p(-section.mutation_rate) if section.mutation_rate < 1 else math.inf
-        nursery.organisms = np.zeros(section.size if section.model == "moran" else 0, np.int64)
+        nursery.recombination, nursery.migration = section.recombination, section.migration
+        nursery.organisms = section.organisms if is_moran else 0
+        is_simple = section.demes == 1 and not section.recombination
+        nursery.reproduce = (moran.clonal_moran if is_moran and is_simple else _MODELS[section.model]).address
+        if section.recombination:
+            nursery.bear_recombinants = mating.bear_recombinants.address
 
     def intervene(self, changes: list[Change], generation: int, members: list[int]) -> None:
         clones, everyone = self._nursery.clones, list(range(len(self.replicates)))
@@ -180,8 +202,18 @@ class PopulationBatch(Batch):
     def clones(self, member: int) -> list[tuple[Edges, int]]:
         return take_out(self._nursery.clones, member).clones()
 
+    def demes(self, member: int) -> list[list[tuple[Edges, int]]]:
+        population = take_out(self._nursery.clones, member)
+        return [population.clones(deme) for deme in range(self._nursery.clones.demes)]
+
     def rest_of_state(self, member: int) -> Floats:
-        return take_out(self._nursery.clones, member).to_floats()
+        state = take_out(self._nursery.clones, member).to_floats()
+        if state.nbytes > _LARGEST_STATE:  # how many clones recombination makes cannot be known beforehand
+            raise TransnetError(
+                f"A population has grown to need {state.nbytes / 1e9:,.1f} GB to save, and the limit is 1 GB. "
+                f"{_FEWER_MUTANTS}"
+            )
+        return state
 
     def logs(self) -> dict[str, Log]:
         chronicle = self._chronicle
@@ -195,11 +227,13 @@ class PopulationBatch(Batch):
     def _house(self, populations: list[Population], shown: list[Edges], slots: int, width: int, capacity: int) -> None:
         what = f"Keeping {slots:,} clones of up to {capacity:,} edges"
         check_memory(float(slots) * bytes_per_clone(capacity), what, _FEWER_MUTANTS)
-        nursery, chronicle = self._nursery, self._chronicle
-        nursery.clones = chronicle.clones = pool(populations, slots, width, capacity, 1)
+        nursery, chronicle, demes = self._nursery, self._chronicle, _section(self.experiment).demes
+        nursery.clones = chronicle.clones = pool(populations, slots, width, capacity, demes)
         nursery.urn, nursery.order, nursery.shortage = new_urn(width), np.zeros(width, np.int64), ROOM_ENOUGH
-        nursery.index = np.zeros(6 * width + 2 if nursery.can_recur else 0, np.int64)
+        nursery.index, nursery.lottery, nursery.couples = new_index(width), new_urn(width), new_couples(capacity)
+        nursery.parents, nursery.children = new_cohorts(demes, width), new_cohorts(demes, width)
         chronicle.shown, chronicle.scratch = pack(shown, capacity), np.zeros(slots, np.int64)
+        chronicle.family = np.zeros(slots, np.int64)
         chronicle.census = new_log(len(CENSUS), _LOG_ROWS + width)
         self.journal.edits, chronicle.mutations.edits = new_edit_log(capacity), new_edit_log(capacity)
         self.resize_benches(capacity)
@@ -230,3 +264,7 @@ class PopulationBatch(Batch):
             bench.seen,
         )
         self._chronicle.shape = bench.mutator.trial
+
+
+class DemesBatch(PopulationBatch):
+    history_columns = DEME_HISTORY

@@ -1,7 +1,7 @@
 """What is written down about a population: its history, its commonest genotype, and its genealogy.
 
 The genealogy holds only the clones that came to matter, with their ancestors: those that were ever the
-commonest, were fixed, or held a share of `NOTABLE_SHARE` at a census.
+commonest, were fixed, or held a share of `NOTABLE_SHARE` at a census. A recombinant's parent is its first.
 """
 
 import math
@@ -22,12 +22,14 @@ from transnet.evolve.journal import (
     standing_of,
 )
 from transnet.evolve.population.clones import Clones, find_commonest, heir_of_root, living_of, vacate
+from transnet.evolve.population.cohorts import diversity_within_demes
 from transnet.model.genotype import Genotypes, copy_genotype
 from transnet.model.mutation import IDENTICAL, NONE
 from transnet.model.topology import Topology, trace
 
 POPULATION_HISTORY = (*HISTORY, "best_loss", "commonest_loss", "diversity", "clones", "fixations")
-BEST_LOSS, COMMONEST_LOSS, DIVERSITY, CLONES, FIXATIONS = range(len(HISTORY), len(POPULATION_HISTORY))
+DEME_HISTORY = (*POPULATION_HISTORY, "deme_diversity", "fst")
+BEST_LOSS, COMMONEST_LOSS, DIVERSITY, CLONES, FIXATIONS, DEME_DIVERSITY, FST = range(len(HISTORY), len(DEME_HISTORY))
 GENEALOGY = ("replicate", "clone", "parent", "generation", "mutation", "loss")
 """`generation` is that of the clone's birth. Its edits from its parent are logged with `clone` for a generation."""
 CENSUS = ("replicate", "generation", "clone", "count", "is_regular")
@@ -44,13 +46,15 @@ class Chronicle(Struct):
     clones: Clones
     shape: Topology
     shown: Genotypes  # of each member: the genotype that the edits have reached
-    size: int
+    size: int  # of a deme
     budget: int
     genealogy: Log
     mutations: Journal  # only for its log of edits
     census: Log
     commonest: Log
     scratch: Ints  # by slot; all 0 between uses
+    family: Ints  # by slot: its nearest logged ancestor plus `census_mark`, if the latest census has passed through it
+    census_mark: int
 
 
 @kernel
@@ -90,6 +94,9 @@ def summarise(chronicle: Chronicle, member: int) -> float:
         organisms, total, squares = organisms + count, total + count * loss, squares + count * count
     row[BEST_LOSS], row[COMMONEST_LOSS], row[CLONES] = best, clones.loss[commonest], clones.alive[member]
     row[DIVERSITY] = 1.0 - squares / (organisms * organisms)
+    if clones.demes > 1:
+        row[DEME_DIVERSITY] = min(diversity_within_demes(clones, member), row[DIVERSITY])
+        row[FST] = 1.0 - row[DEME_DIVERSITY] / row[DIVERSITY] if row[DIVERSITY] > 0.0 else math.nan
     return max(total / organisms, best)
 
 
@@ -101,14 +108,25 @@ def _is_census_due(record_every: int, generation: int) -> bool:
     return generation % interval == 0
 
 
+@inline_kernel
+def _logged_ancestor(chronicle: Chronicle, slot: int) -> int:
+    """The way is remembered: under recombination, thousands of clones share long lines that were never logged."""
+    clones, family, mark, top = chronicle.clones, chronicle.family, chronicle.census_mark, slot
+    while not clones.is_logged[top] and family[top] < mark:
+        top = clones.parent[top]
+    ancestor = top if clones.is_logged[top] else family[top] - mark
+    while slot != top:
+        family[slot], slot = ancestor + mark, clones.parent[slot]
+    return ancestor
+
+
 @kernel
 def _take_census(chronicle: Chronicle, member: int, generation: int, is_regular: bool) -> None:
     clones, counts, census = chronicle.clones, chronicle.scratch, chronicle.census
     living, first = living_of(clones, member), census.rows
+    chronicle.census_mark += clones.slots
     for position in range(clones.alive[member]):
-        slot = living[position]
-        while not clones.is_logged[slot]:
-            slot = clones.parent[slot]
+        slot = _logged_ancestor(chronicle, living[position])
         if not counts[slot]:
             row = next_row(census)
             row[0], row[1], row[2], row[4] = chronicle.journal.replicate[member], generation, slot, is_regular
@@ -125,7 +143,7 @@ def record(chronicle: Chronicle, member: int, generation: int) -> bool:
     loss = summarise(chronicle, member)
     commonest, is_regular = clones.commonest[member], _is_census_due(journal.record_every, generation)
     fits = _log_line(chronicle, member, commonest)
-    living, notable = living_of(clones, member), max(NOTABLE_SHARE * chronicle.size, 2.0)
+    living, notable = living_of(clones, member), max(NOTABLE_SHARE * chronicle.size * clones.demes, 2.0)
     for position in range(clones.alive[member] if is_regular else 0):
         if clones.count[living[position]] >= notable:
             fits &= _log_line(chronicle, member, living[position])

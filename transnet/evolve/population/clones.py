@@ -11,6 +11,8 @@ from transnet.model.mutation import NONE
 
 
 class Clones(Struct):
+    slots: int
+
     # Of each slot.
     genotypes: Genotypes
     count: Ints
@@ -26,10 +28,12 @@ class Clones(Struct):
     born: Ints
     mutation: Ints
     is_logged: Ints
-    fingerprint: Ints  # equal for equal genotypes; kept only where they can arise twice
+    fingerprint: Ints  # equal for equal genotypes; 0 until it is needed
+    wiring: Ints  # the same without the weights; it outlasts the clone, as the rows do
     owner: Ints
     vacant: Ints  # a stack of slots
     vacancies: int
+    reused: int  # slots taken since the stack was sorted
 
     # Of each member of the batch.
     width: int
@@ -57,6 +61,18 @@ def living_of(clones: Clones, member: int) -> Ints:
 def vacate(clones: Clones, slot: int) -> None:
     clones.vacant[clones.vacancies] = slot
     clones.vacancies += 1
+
+
+@kernel
+def sort_vacancies(clones: Clones) -> None:
+    """Between generations: hand out low slots first, in order, which keeps many short-lived clones in the cache."""
+    if 8 * clones.reused < clones.slots:
+        return
+    vacant, count, children, vacancies = clones.vacant, clones.count, clones.children, 0
+    for slot in range(clones.slots - 1, -1, -1):
+        vacant[vacancies] = slot
+        vacancies += (count[slot] | children[slot]) == 0
+    clones.vacancies, clones.reused = vacancies, 0
 
 
 @inline_kernel
@@ -87,28 +103,3 @@ def heir_of_root(clones: Clones, member: int) -> int:
     while clones.parent[slot] != root:
         slot = clones.parent[slot]
     return slot
-
-
-@kernel
-def take_fingerprint(clones: Clones, slot: int) -> None:
-    genotypes, mixed = clones.genotypes, 0
-    for cell in range(slot * genotypes.capacity, slot * genotypes.capacity + genotypes.size[slot]):
-        weight = genotypes.weight[cell]
-        digits = int(weight / (1.0 + abs(weight)) * 2.0**60)
-        mixed = (mixed + digits + 8191 * genotypes.gene[cell] + genotypes.regulator[cell]) * 0x2545F4914F6CDD1D
-        mixed ^= mixed >> 32
-    clones.fingerprint[slot] = mixed
-
-
-@kernel
-def are_identical(clones: Clones, left: int, right: int) -> bool:
-    genotypes = clones.genotypes
-    if clones.fingerprint[left] != clones.fingerprint[right] or genotypes.size[left] != genotypes.size[right]:
-        return False
-    is_same = True
-    for edge in range(genotypes.size[left]):
-        one, other = left * genotypes.capacity + edge, right * genotypes.capacity + edge
-        is_same &= genotypes.gene[one] == genotypes.gene[other]
-        is_same &= genotypes.regulator[one] == genotypes.regulator[other]
-        is_same &= genotypes.weight[one] == genotypes.weight[other]
-    return is_same

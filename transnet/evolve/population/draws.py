@@ -2,7 +2,7 @@
 
 import math
 
-from transnet.compiled.jit import kernel
+from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import Stream, uniform
 from transnet.compiled.struct import Floats, Ints, Struct
 
@@ -78,6 +78,17 @@ def binomial(stream: Stream, trials: int, chance: float) -> int:
     return int(rarer) if chance <= 0.5 else trials - int(rarer)
 
 
+@inline_kernel
+def thinned(stream: Stream, trials: int, chance: float) -> int:
+    """A binomial draw, for where the trials are mostly few."""
+    if trials > _MANY:
+        return binomial(stream, trials, chance)
+    successes = 0
+    for _ in range(trials):
+        successes += uniform(stream) < chance
+    return successes
+
+
 class Urn(Struct):
     """Categories with a `share` each, and how often each was `drawn`."""
 
@@ -86,7 +97,8 @@ class Urn(Struct):
     large: Ints
     running: Floats  # the running total of the small shares
     mass: Floats  # of each large category: its share, those of the large ones before it, and all the small ones
-    guide: Ints
+    guide: Ints  # where to start a search of the running total, from evenly spaced points
+    scale: float  # entries of the guide for each unit of the total
 
 
 def new_urn(categories: int) -> Urn:
@@ -96,11 +108,10 @@ def new_urn(categories: int) -> Urn:
 
 
 @kernel
-def _draw_singly(urn: Urn, categories: int, trials: int, stream: Stream) -> None:
-    """Invert the running total, starting each search from a table of evenly spaced points."""
-    running, guide, drawn = urn.running, urn.guide, urn.drawn
-    total, cells = running[categories - 1], min(_GUIDES * categories, 4 * trials)
-    scale = cells / total
+def lay_guide(urn: Urn, categories: int, trials: int) -> None:
+    """Get ready for about so many calls of `category_at`."""
+    running, guide, cells = urn.running, urn.guide, min(_GUIDES * categories, 4 * trials)
+    scale = urn.scale = cells / running[categories - 1]
     for cell in range(cells + 2):
         guide[cell] = 0
     for category in range(categories):
@@ -109,13 +120,29 @@ def _draw_singly(urn: Urn, categories: int, trials: int, stream: Stream) -> None
     for cell in range(cells + 1):
         highest = max(highest, guide[cell])
         guide[cell] = highest
+
+
+@inline_kernel
+def _search(running: Floats, category: int, point: float) -> int:
+    category += running[category] < point  # one step without a branch is usually enough
+    while running[category] < point:
+        category += 1
+    return category
+
+
+@inline_kernel
+def category_at(urn: Urn, point: float) -> int:
+    """The first whose running total reaches the point."""
+    return _search(urn.running, urn.guide[int(point * urn.scale)], point)
+
+
+@kernel
+def _draw_singly(urn: Urn, categories: int, trials: int, stream: Stream) -> None:
+    lay_guide(urn, categories, trials)
+    running, guide, drawn, scale, total = urn.running, urn.guide, urn.drawn, urn.scale, urn.running[categories - 1]
     for _ in range(trials):
         point = uniform(stream) * total
-        category = guide[int(point * scale)]
-        category += running[category] < point  # one step without a branch is usually enough
-        while running[category] < point:
-            category += 1
-        drawn[category] += 1
+        drawn[_search(running, guide[int(point * scale)], point)] += 1
 
 
 @kernel

@@ -1,13 +1,15 @@
 """The generations of a batch of populations."""
 
+import math
+
 from transnet.compiled.calls import entry_point
 from transnet.compiled.jit import kernel
 from transnet.compiled.random import restart
 from transnet.compiled.struct import Struct
 from transnet.evaluators.interface import renew
-from transnet.evolve.journal import NEXT_GENE, is_due, next_generation, note_extinction, standing_of
-from transnet.evolve.population.chronicle import Chronicle, record, summarise
-from transnet.evolve.population.clones import living_of
+from transnet.evolve.journal import NEXT_GENE, is_due, latest_row, next_generation, note_extinction, standing_of
+from transnet.evolve.population.chronicle import FIXATIONS, Chronicle, record, summarise
+from transnet.evolve.population.clones import living_of, sort_vacancies
 from transnet.evolve.population.nursery import (
     ALIVE,
     UNFINISHED,
@@ -43,8 +45,11 @@ def _begin(populations: Populations, generation: int) -> None:
     is_new_world = generation == 0 or generation == journal.changed_at or generation == populations.disturbed_at
     nursery.member, nursery.generation, nursery.listed = member, generation, clones.alive[member]
     nursery.mutator.next_gene = int(standing_of(journal, member)[NEXT_GENE])
-    nursery.prepared, nursery.index_mask, nursery.births = NONE, 0, 0
+    nursery.prepared, nursery.index.mask, nursery.births = NONE, 0, 0
     nursery.is_rescored = generation == 1 or is_new_world or nursery.is_sampled
+    if nursery.recombination > 0.0:
+        latest_row(journal, member)[FIXATIONS] = math.nan  # they cannot be read off the tree of first parents
+        sort_vacancies(clones)
     restart(nursery.stream, journal.replicate[member], generation)
     renew(nursery.expected, member)
     if nursery.is_sampled:

@@ -1,4 +1,4 @@
-"""Wright-Fisher, Moran and tournament reproduction.
+"""Wright-Fisher and tournament reproduction.
 
 Each leaves the next generation's counts in the nursery's urn, as the nursery's `reproduce`.
 """
@@ -6,141 +6,71 @@ Each leaves the next generation's counts in the nursery's urn, as the nursery's 
 import math
 
 from transnet.compiled.calls import entry_point
-from transnet.compiled.jit import kernel
-from transnet.compiled.random import below, uniform
+from transnet.compiled.jit import inline_kernel, kernel
+from transnet.compiled.struct import Ints, copy_words, tail
+from transnet.evolve.population.births import draw_parents, finish_births, open_lottery
 from transnet.evolve.population.clones import living_of
-from transnet.evolve.population.draws import multinomial
-from transnet.evolve.population.nursery import (
-    ALIVE,
-    EXTINCT,
-    LETHAL,
-    UNFINISHED,
-    Nursery,
-    bear_mutant,
-    births_before_mutant,
-    score_on_sample,
-    weigh,
-)
+from transnet.evolve.population.cohorts import copy_deme, fetch_cohorts, open_deme, store_cohorts
+from transnet.evolve.population.draws import Urn, binomial, multinomial, thinned
+from transnet.evolve.population.nursery import ALIVE, EXTINCT, Nursery, anchor_on, score_on_sample, weigh
 
 _TIE = 1e-12  # scores this close, relatively, differ only by rounding
-_BIRTHS_AT_ONCE = 2**19  # of a Moran generation, so that Ctrl-C is heard
-_FITNESS_RANGE = 1e50  # total fitness stays within this factor of 1, far from overflow and underflow
+_FITNESS_RANGE = 1e50  # a deme's total fitness stays within this factor of 1, far from overflow and underflow
 
 
-@kernel
-def _anchor_on_best(nursery: Nursery) -> int:
-    """Give the best clone with a count in the urn a fitness of 1, and return its position."""
-    clones, drawn = nursery.clones, nursery.urn.drawn
-    living, best, least = living_of(clones, nursery.member), 0, math.inf
-    for position in range(nursery.listed):
-        if drawn[position] and clones.score[living[position]] < least:
-            best, least = position, clones.score[living[position]]
-    clones.anchor[nursery.member] = least
-    for position in range(nursery.listed):
-        weigh(nursery, living[position])
-    return best
-
-
-@kernel
-def _count_parents(nursery: Nursery) -> None:
-    living = living_of(nursery.clones, nursery.member)
-    for position in range(nursery.listed):
-        nursery.urn.drawn[position] = nursery.clones.count[living[position]]
-
-
-@kernel
-def _mutate_births(nursery: Nursery) -> int:
-    """Mutate the births that the urn counts, a parent at a time, and return how many were lethal."""
-    drawn, births = nursery.urn.drawn, nursery.order
-    parents, gap, lethal = nursery.listed, births_before_mutant(nursery), 0
-    for position in range(parents):
-        births[position] = drawn[position]  # a mutant may join a later clone, and must not mutate again
-    for position in range(parents):
-        while gap < births[position]:
-            gap += 1 + births_before_mutant(nursery)
-            drawn[position] -= 1
-            place = bear_mutant(nursery, position)
-            if place != LETHAL:
-                drawn[place] += 1
-            elif nursery.shortage:
-                return 0
-            else:
-                lethal += 1
-        gap -= births[position]
-    return lethal
-
-
-@kernel
-def _share_by_fitness(nursery: Nursery) -> float:
-    clones, share, total = nursery.clones, nursery.urn.share, 0.0
-    living = living_of(clones, nursery.member)
-    for position in range(nursery.listed):
-        share[position] = clones.count[living[position]] * clones.fitness[living[position]]
-        total += share[position]
+@inline_kernel
+def _share_by_fitness(nursery: Nursery, deme: int) -> float:
+    parents, fitness, share, total = nursery.parents, nursery.clones.fitness, nursery.lottery.share, 0.0
+    living, clone, count = living_of(nursery.clones, nursery.member), parents.clone, parents.count
+    for cohort in range(parents.first[deme], parents.first[deme + 1]):
+        share[cohort] = count[cohort] * fitness[living[clone[cohort]]]
+        total += share[cohort]
     return total
+
+
+@kernel
+def _weigh_parents(nursery: Nursery) -> None:
+    clones, parents, is_stale = nursery.clones, nursery.parents, nursery.is_rescored != 0
+    for deme in range(clones.demes):
+        total, least = 0.0 if is_stale else _share_by_fitness(nursery, deme), math.inf
+        if not 1.0 / _FITNESS_RANGE < total < _FITNESS_RANGE and parents.first[deme] < parents.first[deme + 1]:
+            for cohort in range(parents.first[deme], parents.first[deme + 1]):
+                least = min(least, clones.score[living_of(clones, nursery.member)[parents.clone[cohort]]])
+            anchor_on(nursery, least)
+            total, is_stale = _share_by_fitness(nursery, deme), False
+        nursery.total_share[deme] = total
 
 
 @entry_point
 def wright_fisher(nursery: Nursery) -> int:
-    """N offspring choose parents in proportion to fitness. A lethal birth leaves its place empty."""
-    parents = nursery.listed
-    total = 0.0 if nursery.is_rescored else _share_by_fitness(nursery)
-    if not 1.0 / _FITNESS_RANGE < total < _FITNESS_RANGE:
-        _count_parents(nursery)
-        _anchor_on_best(nursery)
-        total = _share_by_fitness(nursery)
-    multinomial(nursery.urn, parents, total, nursery.size, nursery.stream)
-    lethal = _mutate_births(nursery)
-    living = living_of(nursery.clones, nursery.member)
-    for position in range(parents, nursery.listed):
-        weigh(nursery, living[position])
-    return ALIVE if lethal < nursery.size else EXTINCT
-
-
-@entry_point
-def moran(nursery: Nursery) -> int:
-    """N times, a parent chosen by fitness replaces anyone, itself included. A lethal birth replaces nobody."""
-    clones, stream, drawn, organisms = nursery.clones, nursery.stream, nursery.urn.drawn, nursery.organisms
-    living, size, placed = living_of(clones, nursery.member), nursery.size, 0
-    if nursery.births == 0:
-        _count_parents(nursery)
-        for position in range(nursery.listed):
-            for _ in range(drawn[position]):
-                organisms[placed] = position
-                placed += 1
-        nursery.best, nursery.gap = _anchor_on_best(nursery), births_before_mutant(nursery)
-    best, gap, births = nursery.best, nursery.gap, min(size - nursery.births, _BIRTHS_AT_ONCE)
-    for _ in range(births):
-        child = organisms[below(stream, size)]
-        while uniform(stream) > clones.fitness[living[child]]:
-            child = organisms[below(stream, size)]
-        gap -= 1
-        if gap < 0:
-            gap, first = births_before_mutant(nursery), nursery.listed
-            child = bear_mutant(nursery, child)
-            if nursery.shortage:
-                break
-            if child == LETHAL:
-                continue
-            score_on_sample(nursery, first)
-            weigh(nursery, living[child])
-        victim = below(stream, size)
-        drawn[organisms[victim]] -= 1
-        drawn[child] += 1
-        organisms[victim] = child
-        if drawn[best] == 0 or clones.fitness[living[child]] > 1.0:
-            best = _anchor_on_best(nursery)
-    nursery.best, nursery.gap, nursery.births = best, gap, nursery.births + births
-    return ALIVE if nursery.births == size or nursery.shortage else UNFINISHED
+    """In each deme, N offspring choose parents in proportion to fitness. A lethal birth leaves its place empty."""
+    clones, children, member, drawn = nursery.clones, nursery.children, nursery.member, nursery.urn.drawn
+    fetch_cohorts(nursery.parents, clones, member)
+    _weigh_parents(nursery)
+    if nursery.migration + nursery.recombination > 0.0:
+        open_lottery(nursery)
+    for deme in range(clones.demes):
+        migrants = binomial(nursery.stream, nursery.size, nursery.migration)
+        draw_parents(nursery, deme, nursery.size - migrants)
+        open_deme(children, deme)
+        copy_deme(children, nursery.parents, deme, drawn)
+        if not finish_births(nursery, deme, migrants):
+            return ALIVE
+    for position in range(clones.alive[member], nursery.listed):
+        weigh(nursery, living_of(clones, member)[position])
+    for cohort in range(children.end):
+        if children.count[cohort]:
+            store_cohorts(children, clones, member, nursery.listed, drawn)
+            return ALIVE
+    return EXTINCT
 
 
 @kernel
-def _rank(nursery: Nursery) -> None:
-    """Heapsort the positions into `order`, the worst first. The urn's shares serve as their keys."""
-    order, key, count = nursery.order, nursery.urn.share, nursery.listed
-    living = living_of(nursery.clones, nursery.member)
-    for position in range(count):
-        order[position], key[position] = position, nursery.clones.score[living[position]]
+def _rank(urn: Urn, order: Ints, count: int) -> None:
+    """Heapsort the urn's categories into `order`, that with the largest `share` first."""
+    key = urn.share
+    for category in range(count):
+        order[category] = category
     for turn in range(count + count // 2 - 1, 0, -1):
         node, end = max(turn - count, 0), min(turn, count)
         if turn < count:
@@ -154,34 +84,61 @@ def _rank(nursery: Nursery) -> None:
         order[node] = sinking
 
 
-@entry_point
-def tournament(nursery: Nursery) -> int:
-    """Everyone makes a copy; then N times, the best of four drawn from the 2N, with replacement, lives on.
-
-    A lethal copy always loses, and a tournament of four of them is held again.
-    """
-    clones, urn, order, parents = nursery.clones, nursery.urn, nursery.order, nursery.listed
-    living = living_of(clones, nursery.member)
-    _count_parents(nursery)
-    worse = float(_mutate_births(nursery))
-    if nursery.shortage:
-        return ALIVE
-    for position in range(parents):
-        urn.drawn[position] += clones.count[living[position]]
-    score_on_sample(nursery, parents)
-    _rank(nursery)
-    first, total = 0, 0.0
-    while first < nursery.listed:
-        score = clones.score[living[order[first]]]
+@kernel
+def _hold_tournaments(nursery: Nursery) -> None:
+    """Turn the counts of the deme in hand from its entrants into its winners."""
+    clones, children, urn, order = nursery.clones, nursery.children, nursery.urn, nursery.order
+    living, cohorts, lethal = living_of(clones, nursery.member), children.end - children.start, 2 * nursery.size
+    clone, count = tail(children.clone, children.start), tail(children.count, children.start)
+    for cohort in range(cohorts):
+        urn.share[cohort] = clones.score[living[clone[cohort]]]
+        lethal -= count[cohort]
+    _rank(urn, order, cohorts)
+    first, total, worse = 0, 0.0, float(lethal)
+    while first < cohorts:
+        score = urn.share[order[first]]
         end, tied, limit = first, 0.0, score - _TIE * abs(score)
-        while end < nursery.listed and clones.score[living[order[end]]] >= limit:
-            tied += urn.drawn[order[end]]
+        while end < cohorts and urn.share[order[end]] >= limit:
+            tied += count[order[end]]
             end += 1
         # A tied class wins when no entrant is better and not all are worse: (upto^4 - worse^4) / tied each.
         upto = worse + tied
         each = (upto * upto + worse * worse) * (upto + worse)
         for rank in range(first, end):
-            urn.share[order[rank]] = each * urn.drawn[order[rank]]
+            urn.share[order[rank]] = each * count[order[rank]]
         first, worse, total = end, upto, total + each * tied
-    multinomial(urn, nursery.listed, total, nursery.size, nursery.stream)
+    multinomial(urn, cohorts, total, nursery.size, nursery.stream)
+    copy_words(count, urn.drawn, cohorts)
+
+
+@entry_point
+def tournament(nursery: Nursery) -> int:
+    """In each deme everyone has a child; then N times, the best of four drawn from the 2N, with replacement, lives on.
+
+    All are equally fertile, so mates and migrants' parents are drawn uniformly. A lethal child always loses, and a
+    tournament of four of them is held again.
+    """
+    clones, parents, children = nursery.clones, nursery.parents, nursery.children
+    fetch_cohorts(parents, clones, nursery.member)
+    if nursery.migration + nursery.recombination > 0.0:
+        for cohort in range(parents.first[clones.demes]):
+            nursery.lottery.share[cohort] = parents.count[cohort]
+        for deme in range(clones.demes):
+            nursery.total_share[deme] = nursery.size
+        open_lottery(nursery)
+    for deme in range(clones.demes):
+        counts, scored, migrants = tail(parents.count, parents.first[deme]), nursery.listed, 0
+        open_deme(children, deme)
+        copy_deme(children, parents, deme, counts)
+        born, cohorts = tail(children.count, children.start), children.end - children.start
+        for cohort in range(cohorts if nursery.migration > 0.0 else 0):
+            replaced = thinned(nursery.stream, counts[cohort], nursery.migration)
+            born[cohort], migrants = born[cohort] - replaced, migrants + replaced
+        if not finish_births(nursery, deme, migrants):
+            return ALIVE
+        for cohort in range(cohorts):
+            born[cohort] += counts[cohort]
+        score_on_sample(nursery, scored)
+        _hold_tournaments(nursery)
+    store_cohorts(children, clones, nursery.member, nursery.listed, nursery.urn.drawn)
     return ALIVE

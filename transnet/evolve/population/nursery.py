@@ -7,21 +7,16 @@ import math
 
 from transnet.compiled.calls import method
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.random import Stream, uniform
-from transnet.compiled.struct import Ints, Struct
+from transnet.compiled.random import Stream, below, uniform
+from transnet.compiled.struct import Floats, Ints, Struct
 from transnet.evaluators.interface import LARGEST_LOSS, Evaluator, change_of_loss, loss_of, prepare, renew, screen_site
-from transnet.evolve.population.clones import (
-    Clones,
-    are_identical,
-    bury,
-    find_commonest,
-    living_of,
-    take_fingerprint,
-    vacate,
-)
+from transnet.evolve.population.clones import Clones, bury, find_commonest, living_of, vacate
+from transnet.evolve.population.cohorts import Cohorts
+from transnet.evolve.population.couples import Couples
 from transnet.evolve.population.draws import Urn
+from transnet.evolve.population.index import Index, enter, look_up, refresh, take_fingerprint
 from transnet.model.costs import Costs, cost_of
-from transnet.model.genotype import gene_after
+from transnet.model.genotype import Genotypes, gene_after
 from transnet.model.mutants import is_lethal, make_mutant
 from transnet.model.mutation import IDENTICAL, NONE, Move, set_move
 from transnet.model.sites import (
@@ -45,6 +40,7 @@ _CANCELLED = 1e-6  # a mutant with less than this share of its parent's loss is 
 class Nursery(Struct):
     clones: Clones
     reproduce: int
+    bear_recombinants: int
     mutator: Mutator
     stream: Stream
     move: Move
@@ -55,23 +51,31 @@ class Nursery(Struct):
     may_be_negative: int  # as a loss that stands for a fitness may
     costs: Costs
     urn: Urn  # by position in the list of the living; `drawn` holds the next generation's counts
-    size: int
+    size: int  # of a deme
     strength: float
     mutation_hazard: float  # -log(1 - mutation rate)
+    recombination: float
+    migration: float
     can_recur: int  # whether mutation can make one genotype twice, as deleting an edge does
     order: Ints  # scratch, by position
-    organisms: Ints  # for the Moran model, the position of each organism's clone
-    index: Ints  # a hash table of positions plus 1, by fingerprint
+    index: Index
+    couples: Couples
+    parents: Cohorts
+    children: Cohorts
+    lottery: Urn  # by cohort of parents; a `share` is in proportion to its chance of a birth
+    total_share: Floats  # of each deme
 
     member: int
     generation: int
     is_rescored: int  # whether the scores may differ from the last generation's
     listed: int  # the living and the newborn
     prepared: int  # the slot whose brood has begun, or NONE
-    index_mask: int  # 0 until the index is built
     shortage: int
     # Of a Moran generation, which may take several calls.
-    births: int
+    organisms: Ints  # the position of each one's clone
+    least_score: Floats  # of each deme: a lower bound
+    rejections: Ints  # of each deme, since its bound was tight
+    births: int  # in each deme
     gap: int
     best: int
 
@@ -82,9 +86,14 @@ def reproduce(nursery: Nursery) -> int:
     raise NotImplementedError
 
 
+@method
+def bear_recombinants(nursery: Nursery) -> None:
+    """Give each of the couples its child. The caller must look out for a `shortage`."""
+
+
 @kernel
-def _loss(nursery: Nursery, evaluator: Evaluator, slot: int) -> float:
-    trace(nursery.mutator.parent, nursery.clones.genotypes, slot)
+def _loss(nursery: Nursery, evaluator: Evaluator, genotypes: Genotypes, row: int) -> float:
+    trace(nursery.mutator.parent, genotypes, row)
     nursery.prepared = NONE
     return loss_of(evaluator)
 
@@ -100,10 +109,15 @@ def _set_loss(nursery: Nursery, slot: int, loss: float) -> None:
     clones.score[slot] = loss + clones.cost[slot]
 
 
+@inline_kernel
+def examine_copy(nursery: Nursery, slot: int, genotypes: Genotypes, row: int) -> None:
+    _set_loss(nursery, slot, 0.0 if nursery.estimates else _loss(nursery, nursery.expected, genotypes, row))
+
+
 @kernel
 def examine(nursery: Nursery, slot: int) -> None:
     """Work out a clone's loss from its genotype, unless that waits for `estimate_losses`."""
-    _set_loss(nursery, slot, 0.0 if nursery.estimates else _loss(nursery, nursery.expected, slot))
+    examine_copy(nursery, slot, nursery.clones.genotypes, slot)
 
 
 @kernel
@@ -113,7 +127,7 @@ def score_on_sample(nursery: Nursery, first: int) -> None:
     living = living_of(clones, nursery.member)
     for position in range(first, nursery.listed if nursery.is_sampled else 0):
         slot = living[position]
-        clones.score[slot] = _loss(nursery, nursery.seen, slot) + clones.cost[slot]
+        clones.score[slot] = _loss(nursery, nursery.seen, clones.genotypes, slot) + clones.cost[slot]
 
 
 @kernel
@@ -128,7 +142,7 @@ def estimate_losses(nursery: Nursery) -> None:
     score_on_sample(nursery, 0)
     living, commonest = living_of(clones, member), find_commonest(clones, member)
     if clones.estimate[commonest] == 0.0:
-        clones.estimate[commonest] = _loss(nursery, nursery.expected, commonest)
+        clones.estimate[commonest] = _loss(nursery, nursery.expected, clones.genotypes, commonest)
     known, seen = clones.estimate[commonest], clones.score[commonest] - clones.cost[commonest]
     for position in range(nursery.listed):
         slot = living[position]
@@ -144,39 +158,45 @@ def weigh(nursery: Nursery, slot: int) -> None:
     clones.fitness[slot] = math.exp(nursery.strength * (clones.anchor[nursery.member] - clones.score[slot]))
 
 
+@kernel
+def anchor_on(nursery: Nursery, score: float) -> None:
+    """Give this score a fitness of 1."""
+    nursery.clones.anchor[nursery.member] = score
+    for position in range(nursery.listed):
+        weigh(nursery, living_of(nursery.clones, nursery.member)[position])
+
+
 @inline_kernel
 def births_before_mutant(nursery: Nursery) -> int:
     return int(min(-math.log(uniform(nursery.stream)) / nursery.mutation_hazard, 2.0**60))
 
 
-@kernel
-def _find_or_index(nursery: Nursery, slot: int, position: int) -> int:
-    clones = nursery.clones
-    living, cell = living_of(clones, nursery.member), clones.fingerprint[slot] & nursery.index_mask
-    while nursery.index[cell]:
-        if are_identical(clones, slot, living[nursery.index[cell] - 1]):
-            return nursery.index[cell] - 1
-        cell = (cell + 1) & nursery.index_mask
-    nursery.index[cell] = position + 1
+@inline_kernel
+def other_deme(nursery: Nursery, deme: int) -> int:
+    other = below(nursery.stream, nursery.clones.demes - 1)
+    return other + (other >= deme)
+
+
+@inline_kernel
+def has_vacancy(nursery: Nursery) -> bool:
+    """Whether one more clone can be listed. Its slot would be the top vacant one."""
+    if nursery.listed == nursery.clones.width:
+        nursery.shortage = NEEDS_WIDTH
+    elif nursery.clones.vacancies == 0:
+        nursery.shortage = NEEDS_SLOTS
+    return not nursery.shortage
+
+
+@inline_kernel
+def enlist(nursery: Nursery, parent: int, mutation: int) -> int:
+    """List the genotype in the top vacant slot as a new clone with a count of 0, and return its position."""
+    clones, position = nursery.clones, nursery.listed
+    clones.vacancies, clones.reused = clones.vacancies - 1, clones.reused + 1
+    slot = clones.vacant[clones.vacancies]
+    clones.parent[slot], clones.mutation[slot] = parent, mutation
+    living_of(clones, nursery.member)[position], nursery.urn.drawn[position] = slot, 0
+    nursery.listed += 1
     return position
-
-
-@kernel
-def _place_of(nursery: Nursery, slot: int) -> int:
-    """The position of the listed clone with this newborn's genotype, else the next position."""
-    clones = nursery.clones
-    if 2 * nursery.listed > nursery.index_mask:
-        while 3 * nursery.listed > nursery.index_mask:
-            nursery.index_mask = 2 * nursery.index_mask + 1
-        for cell in range(nursery.index_mask + 1):
-            nursery.index[cell] = 0
-        for position in range(nursery.listed):
-            known = living_of(clones, nursery.member)[position]
-            if not clones.fingerprint[known]:  # a saved state holds none
-                take_fingerprint(clones, known)
-            _find_or_index(nursery, known, position)
-    take_fingerprint(clones, slot)
-    return _find_or_index(nursery, slot, nursery.listed)
 
 
 @kernel
@@ -222,33 +242,29 @@ def _examine_mutant(nursery: Nursery, parent: int, slot: int) -> None:
 def bear_mutant(nursery: Nursery, position: int) -> int:
     """Mutate a copy of the clone at `position`. Return the position of the mutant's clone, or LETHAL.
 
-    A new clone is listed with a count of 0. The caller must look out for a `shortage`.
+    The caller must look out for a `shortage`.
     """
-    clones, mutator = nursery.clones, nursery.mutator
+    clones, mutator, index = nursery.clones, nursery.mutator, nursery.index
     living = living_of(clones, nursery.member)
     parent = living[position]
     if largest_mutant(mutator, clones.genotypes.size[parent]) > clones.genotypes.capacity:
         nursery.shortage = NEEDS_EDGES
-    elif nursery.listed == clones.width:
-        nursery.shortage = NEEDS_WIDTH
-    elif clones.vacancies == 0:
-        nursery.shortage = NEEDS_SLOTS
-    fate = LETHAL if nursery.shortage else _draw_move(nursery, parent)
+    fate = _draw_move(nursery, parent) if has_vacancy(nursery) else LETHAL
     if fate != ALIVE:
         return position if fate == IDENTICAL else LETHAL
     slot = clones.vacant[clones.vacancies - 1]
     mutation = make_mutant(mutator, nursery.move, mutator.next_gene, clones.genotypes, slot)
-    place = _place_of(nursery, slot) if nursery.can_recur else nursery.listed
-    if place < nursery.listed:
-        return place
-
-    clones.vacancies -= 1
+    clones.fingerprint[slot] = clones.wiring[slot] = 0
+    if nursery.can_recur or nursery.recombination > 0.0:
+        refresh(index, clones, living, nursery.listed)
+        take_fingerprint(clones, slot)
+        known = look_up(index, clones.fingerprint[slot])
+        if known != NONE:
+            return known
+        enter(index, clones.fingerprint[slot], nursery.listed)
     mutator.next_gene = max(mutator.next_gene, gene_after(clones.genotypes, slot))
-    clones.parent[slot], clones.mutation[slot] = parent, mutation
     _examine_mutant(nursery, parent, slot)
-    living[nursery.listed], nursery.urn.drawn[nursery.listed] = slot, 0
-    nursery.listed += 1
-    return nursery.listed - 1
+    return enlist(nursery, parent, mutation)
 
 
 @kernel

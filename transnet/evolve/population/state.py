@@ -27,8 +27,8 @@ COLUMNS = (
 _COUNT, _PARENT, _IDENTITY, _MUTATION = range(4)
 SCALARS = ("alive", "shown", "next_identity", "anchor", "root", "commonest")
 _ALIVE, _ROOT = SCALARS.index("alive"), SCALARS.index("root")
-_PER_SLOT = (*COLUMNS, "estimate", "fingerprint", "owner")
-_SCRATCH_WORDS = 16  # for each clone, in the lists of the living and in the nursery
+_PER_SLOT = (*COLUMNS, "estimate", "fingerprint", "wiring", "owner")
+_SCRATCH_WORDS = 40  # for each clone, in the lists of the living and in the nursery
 COHORT = ("deme", "row", "count")
 
 
@@ -133,6 +133,7 @@ def pool(populations: Sequence[Population], slots: int, width: int, capacity: in
     members, rows = len(populations), np.array([len(population.table) for population in populations])
     starts, used = np.cumsum(rows) - rows, int(rows.sum())
     clones = Clones(
+        slots=slots,
         genotypes=empty_genotypes(slots, capacity),
         vacant=np.arange(slots)[::-1],
         vacancies=slots - used,
