@@ -1,4 +1,4 @@
-"""Populations, slowly and literally: a list of organisms, each a graph. It shares no code with the engine."""
+"""Populations, slowly and literally: lists of organisms, each a graph. It shares no code with the engine."""
 
 import itertools
 import os
@@ -11,9 +11,25 @@ import reference
 _SERIAL = itertools.count()
 
 
-def birth(parent, rng, scenario, world):
+def recombinant(first, second, rng, limits):
+    """A coin for each edge and each basal level. None if the child is lethal."""
+    child = nx.DiGraph()
+    for node in sorted({*first, *second}):
+        child.add_node(node, **reference.pick(rng, [each.nodes[node] for each in (first, second) if node in each]))
+    for edge in sorted({*first.edges, *second.edges}):
+        if edge in (donor := reference.pick(rng, [first, second])).edges:
+            child.add_edge(*edge, **donor.edges[edge])
+    outputs = reference.with_role(child, "output")
+    fed = {node for layer in nx.bfs_layers(child, reference.with_role(child, "factor")) for node in layer}
+    child.remove_edges_from([edge for edge in child.edges if edge[0] not in fed])
+    used = set(outputs).union(*(nx.ancestors(child, output) for output in outputs))
+    child.remove_nodes_from(set(child) - used)
+    return reference.viable(child, limits)
+
+
+def mutated(parent, rng, scenario, world):
     """A copy of `parent`, perhaps mutated, or None if it is lethal. Each graph lists the mutations behind it."""
-    if rng.random() >= scenario["population"]["mutation_rate"]:
+    if parent is None or rng.random() >= scenario["population"]["mutation_rate"]:
         return parent
     ((kind, child),) = reference.brood(parent, rng, scenario, world.factors, 1)
     if child is reference.LETHAL or kind == "identical":
@@ -23,59 +39,77 @@ def birth(parent, rng, scenario, world):
     return child
 
 
-def generation(organisms, rng, scenario, world):
+def generation(demes, rng, scenario, world):
     selection, population = scenario["selection"], scenario["population"]
     sample, size, scores = world.sample(rng, selection["samples"]), population["size"], {None: np.inf}
 
     def score(graph):
         if graph not in scores:
-            cost = selection["edge_cost"] * len(graph.edges) + selection["depth_cost"] * reference.depth(
-                graph, scenario["network"]
-            )
+            depth = reference.depth(graph, scenario["network"])
+            cost = selection["edge_cost"] * len(graph.edges) + selection["depth_cost"] * depth
             scores[graph] = round(world.loss(graph, sample) + cost, 10)
         return scores[graph]
 
-    def by_fitness(count):
-        fitness = np.exp(-population["strength"] * np.array([score(graph) for graph in organisms]))
-        return [organisms[i] for i in rng.choice(len(organisms), count, p=fitness / fitness.sum())]
+    def by_fitness(organisms):
+        """In a tournament all are equally fertile."""
+        fitness = np.exp(-population.get("strength", 0) * np.array([score(graph) for graph in organisms]))
+        return organisms[rng.choice(len(organisms), p=fitness / fitness.sum())]
 
+    def birth(home, parent=None):
+        source = demes[home]
+        if rng.random() < population["migration"]:
+            source, parent = reference.pick(rng, demes[:home] + demes[home + 1 :]), None
+        if not source:
+            return None
+        child = by_fitness(source) if parent is None else parent
+        if rng.random() < population["recombination"]:
+            child = recombinant(child, by_fitness(source), rng, scenario["network"])
+        return mutated(child, rng, scenario, world)
+
+    def winners(entrants):
+        while True:
+            if (winner := min((entrants[i] for i in rng.integers(2 * size, size=4)), key=score)) is not None:
+                yield winner
+
+    homes = range(len(demes))
     if population["model"] == "wright-fisher":
-        children = [birth(parent, rng, scenario, world) for parent in by_fitness(size)]
-        return [child for child in children if child is not None]
+        return [[child for _ in range(size) if (child := birth(home)) is not None] for home in homes]
     if population["model"] == "moran":
-        organisms = list(organisms)
-        for _ in range(size):
-            if (child := birth(by_fitness(1)[0], rng, scenario, world)) is not None:
-                organisms[rng.integers(size)] = child
-        return organisms
-    entrants, winners = organisms + [birth(parent, rng, scenario, world) for parent in organisms], []
-    while len(winners) < size:
-        if (winner := min((entrants[i] for i in rng.integers(2 * size, size=4)), key=score)) is not None:
-            winners.append(winner)
-    return winners
+        demes = [list(deme) for deme in demes]
+        for _, home in itertools.product(range(size), homes):
+            if (child := birth(home)) is not None:
+                demes[home][rng.integers(size)] = child
+        return demes
+    entrants = [demes[home] + [birth(home, parent) for parent in demes[home]] for home in homes]
+    return [list(itertools.islice(winners(each), size)) for each in entrants]
+
+
+def genotype(graph):
+    basal = [(gene, level) for gene, level in graph.nodes(data="basal") if level is not None]
+    return frozenset([*graph.edges(data="weight"), *basal])
+
+
+def diversity(organisms):
+    return 1 - sum((count / len(organisms)) ** 2 for count in Counter(map(genotype, organisms)).values())
 
 
 def evolve(scenario, world, rng):
     """The last row of history of one population."""
-    organisms, is_extinct = [reference.founder(scenario, world)] * scenario["population"]["size"], False
+    population, is_extinct = scenario["population"], False
+    demes = [[reference.founder(scenario, world)] * population["size"]] * population["demes"]
     for _ in range(scenario["generations"]):
-        children = generation(organisms, rng, scenario, world)
-        if is_extinct := not children:
+        children = generation(demes, rng, scenario, world)
+        if is_extinct := not any(children):
             break
-        organisms = children
+        demes = children
+    organisms = [graph for deme in demes for graph in deme]
     losses = {graph: world.loss(graph) for graph in set(organisms)}
-    counts = np.array(
-        list(
-            Counter(
-                frozenset([*graph.edges(data="weight"), *graph.nodes(data="basal")]) for graph in organisms
-            ).values()
-        )
-    )
     return {
         "is_extinct": is_extinct,
         "loss": np.mean([losses[graph] for graph in organisms]),
         "best_loss": min(losses.values()),
-        "clones": len(counts),
-        "diversity": 1 - np.sum((counts / counts.sum()) ** 2),
+        "clones": len(set(map(genotype, organisms))),
+        "diversity": diversity(organisms),
+        "deme_diversity": sum(len(deme) * diversity(deme) for deme in demes) / len(organisms),
         "fixations": len(os.path.commonprefix([graph.graph.get("mutations", ()) for graph in organisms])),
     }

@@ -27,6 +27,8 @@ BASE = {
     "population": {"size": 200, "mutation_rate": 0.1},
 }
 CHANGING = {"changes": [{"every": 25, "targets": [{"sparsity": 2}], "environments": [{"smoothness": 0.3}]}]}
+SEX_IN_DEMES = {"population.size": 30, "population.demes": 3, "population.migration": 0.1}
+SEX_IN_DEMES |= {"population.recombination": 0.5}
 MODELS = ("wright-fisher", "moran", "tournament")
 
 
@@ -48,11 +50,11 @@ def assert_same(left, right, replicates=(0, 1, 2)):
         assert edges(left.network(i)) == edges(right.network(i))
 
 
-@pytest.mark.parametrize("samples", ["exact", 20])
+@pytest.mark.parametrize(("samples", "genetics"), [("exact", {}), (20, {}), (20, SEX_IN_DEMES)])
 @pytest.mark.parametrize("model", MODELS)
-def test_a_replicate_depends_only_on_the_seed_and_its_number(model, samples, tmp_path, monkeypatch):
+def test_a_replicate_depends_only_on_the_seed_and_its_number(model, samples, genetics, tmp_path, monkeypatch):
     monkeypatch.setattr(transnet.Result, "publish", lambda *_, **__: None)  # figures are slow, and not at issue
-    changes = {"population.model": model, "selection.samples": samples, "record_every": 2, **CHANGING}
+    changes = {"population.model": model, "selection.samples": samples, "record_every": 2, **CHANGING, **genetics}
     unbroken = run(changes)
     assert_same(unbroken, run(changes | {"replicates": 5}, workers=2))
 
@@ -179,6 +181,11 @@ def test_when_every_birth_is_lethal(model, outcome):
         ({"population.size": 10**12}, "mutants a generation needs .* GB"),
         ({"population.size": 10**6, "replicates": 10**6}, "in every replicate, needs .* GB of memory"),
         ({"population.model": "tournament", "population.strength": 1.0}, "only ranks"),
+        ({"population.migration": 0.1}, "needs another deme"),
+        ({"changes": [{"at": 5, "population": {"migration": 0.1}}]}, "needs another deme"),
+        ({"changes": [{"at": 5, "population": {"demes": 2}}]}, "fixed for a whole run"),
+        ({"population.size": 10**12, "population.demes": 2}, "over the limit"),
+        ({"population.size": 10**9, "population.recombination": 0.5}, "births with two parents"),
         ({"mutation.offspring": 10}, "lineage's brood"),
         ({"selection.tolerance": 0.1}, "one survivor"),
     ],

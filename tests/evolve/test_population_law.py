@@ -153,6 +153,8 @@ LAYERED = {
 }
 SAMPLED = {"selection.samples": 1}
 LETHAL = {"mutation.rates": {"nudge": 1}, "mutation.step": 2.0, "population.size": 2, "population.mutation_rate": 0.9}
+SEX = {"population.recombination": 0.8, "population.mutation_rate": 0.4, "population.size": 6}
+DEMES = {"population.demes": 3, "population.migration": 0.3, "population.size": 3, "population.mutation_rate": 0.4}
 WIDE = {"environment.factors": 70, "target.weights": {"TF0": 1.0} | {f"TF{i}": 0.05 for i in range(1, 66)}}
 LEVELS = np.random.default_rng(5).normal(size=(30, 5)) @ np.random.default_rng(6).normal(size=(5, 5))
 TABLE = {"environment": {"table": pd.DataFrame(LEVELS, columns=["TF0", "TF1", "TF2", "TF3", "y"])}}
@@ -166,9 +168,16 @@ CASES = {
     "layered and sampled": (LAYERED | SAMPLED, {"selection.samples": "exact"}),
     "many columns": (WIDE | SAMPLED, {"selection.samples": "exact"}),
     "table": (TABLE, {"selection.samples": "exact"}),
+    "sex": (SEX | SAMPLED, {"population.recombination": 0.4}),
+    "layered sex": (LAYERED | SEX, {"population.recombination": 0.0}),
+    "demes": (DEMES | SAMPLED, {"population.migration": 0.1}),
+    "lethal in demes": (LETHAL | DEMES | {"population.size": 2}, {"population.migration": 0.05}),
+    "sex in demes": (SEX | DEMES | {"population.demes": 2}, {"population.migration": 0.0}),
 }
 QUICK = [("wright-fisher", "lethal"), ("wright-fisher", "sampled"), ("moran", "sampled")]
 QUICK += [("tournament", "layered with costs")]
+QUICK += [("wright-fisher", "lethal in demes"), ("moran", "sex in demes"), ("tournament", "sex in demes")]
+QUICK += [("wright-fisher", "layered sex")]
 MODELS = ("wright-fisher", "moran", "tournament")
 
 
@@ -178,14 +187,16 @@ def agreement(expected, scenario):
     last["is_extinct"] = last.mutation == "extinct"
     values = [stats.ks_2samp(expected[name].round(8), last[name].round(8)).pvalue for name in ("loss", "best_loss")]
     # A genotype that deletions make twice has two histories, of which the engine keeps the first.
-    counted = ["is_extinct", "clones", "diversity"] + ["fixations"] * ("delete" not in scenario["mutation"]["rates"])
+    counted = [name for name in ("is_extinct", "clones", "diversity", "deme_diversity") if name in last]
+    if "delete" not in scenario["mutation"]["rates"] and not scenario["population"]["recombination"]:
+        counted.append("fixations")
     values += [categories_p(*(table[name].astype(float).round(8) for table in (expected, last))) for name in counted]
     return min(values) * len(values)
 
 
 @pytest.mark.parametrize(
     ("model", "case", "count"),
-    [(model, case, 600) for model, case in QUICK]
+    [(model, case, 300 if "sex" in case else 600) for model, case in QUICK]
     + [pytest.param(model, case, 4000, marks=pytest.mark.slow) for model in MODELS for case in CASES],
 )
 def test_engine_follows_the_literal_population_and_a_wrong_engine_does_not(model, case, count):

@@ -106,7 +106,7 @@ def check_introduction(experiment: Experiment, section: ChangeSection, replicate
     if count > 1:
         if not population:
             raise TransnetError(f"A lineage is one organism, so {count:,} cannot be introduced.")
-        size = experiment.timetable.schedule(replicate).population_at(section.at, population).size
+        size = experiment.timetable.schedule(replicate).population_at(section.at, population).organisms
         if count > size:
             raise TransnetError(f"{count:,} organisms cannot be introduced into a population of {size:,}.")
 

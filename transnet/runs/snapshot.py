@@ -80,6 +80,12 @@ class Snapshot:
         return [(self._graph(edges), count) for edges, count in self._current().clones(self._member)]
 
     @property
+    def demes(self) -> list[list[tuple[nx.DiGraph, int]]]:
+        """The `organisms` of each deme."""
+        demes = self._current().demes(self._member)
+        return [[(self._graph(edges), count) for edges, count in deme] for deme in demes]
+
+    @property
     def rng(self) -> np.random.Generator:
         """Random numbers that depend only on the seed, the replicate and the generation. Evolution uses others."""
         return self._driver._generator(self.replicate, self.generation)

@@ -102,7 +102,7 @@ def competition(run: RunData) -> list[str]:
     """Return how many of a population's beneficial clones were lost after they had spread."""
     population, total = run.record.scenario.population, len(run.replicates)
     # In a small population 1% is a few organisms, which drift alone would lose.
-    if not population or population.size < _LEAST_POPULATION or run.record.scenario.changes:
+    if not population or population.organisms < _LEAST_POPULATION or run.record.scenario.changes:
         return []
     if population.recombination:  # a clone's edges can live on in children that count with their other parent
         return []

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def _starting_room(experiment: Experiment, section: PopulationSection | None = N
 
 
 class PopulationBatch(Batch):
-    history_columns = POPULATION_HISTORY
+    history_columns: ClassVar[tuple[str, ...]] = POPULATION_HISTORY
     judged_column = "commonest_loss"  # the mean carries a load of fresh mutants, which no adaptation removes
 
     def __init__(self, experiment: Experiment, replicates: list[int], states: Mapping[int, State]) -> None:
@@ -157,7 +158,7 @@ class PopulationBatch(Batch):
         nursery.strength = section.strength or 0.0
         nursery.mutation_hazard = -math.log1p(-section.mutation_rate) if section.mutation_rate < 1 else math.inf
         nursery.recombination, nursery.migration = section.recombination, section.migration
-        nursery.organisms = section.organisms if is_moran else 0
+        nursery.organisms = np.zeros(section.organisms if is_moran else 0, np.int64)
         is_simple = section.demes == 1 and not section.recombination
         nursery.reproduce = (moran.clonal_moran if is_moran and is_simple else _MODELS[section.model]).address
         if section.recombination:

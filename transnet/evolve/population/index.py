@@ -39,7 +39,7 @@ def _scrambled(word: int) -> int:
 @inline_kernel
 def weight_print(weight: float, row: int) -> int:
     """A genotype's fingerprint is the sum of these and its `wiring_print`."""
-    return _scrambled(np.float64(weight + 0.0).view(np.int64) + row * _STRIDE)  # -0 becomes 0
+    return _scrambled(int(np.float64(weight + 0.0).view(np.int64)) + row * _STRIDE)  # -0 becomes 0
 
 
 @kernel
