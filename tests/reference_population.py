@@ -104,6 +104,7 @@ def evolve(scenario, world, rng):
         demes = children
     organisms = [graph for deme in demes for graph in deme]
     losses = {graph: world.loss(graph) for graph in set(organisms)}
+    fixations = len(os.path.commonprefix([graph.graph.get("mutations", ()) for graph in organisms]))
     return {
         "is_extinct": is_extinct,
         "loss": np.mean([losses[graph] for graph in organisms]),
@@ -111,5 +112,5 @@ def evolve(scenario, world, rng):
         "clones": len(set(map(genotype, organisms))),
         "diversity": diversity(organisms),
         "deme_diversity": sum(len(deme) * diversity(deme) for deme in demes) / len(organisms),
-        "fixations": len(os.path.commonprefix([graph.graph.get("mutations", ()) for graph in organisms])),
+        "fixations": np.nan if population["recombination"] else fixations,
     }

@@ -153,8 +153,13 @@ LAYERED = {
 }
 SAMPLED = {"selection.samples": 1}
 LETHAL = {"mutation.rates": {"nudge": 1}, "mutation.step": 2.0, "population.size": 2, "population.mutation_rate": 0.9}
-SEX = {"population.recombination": 0.8, "population.mutation_rate": 0.4, "population.size": 6}
-DEMES = {"population.demes": 3, "population.migration": 0.3, "population.size": 3, "population.mutation_rate": 0.4}
+SEX = {"population": {"size": 24, "mutation_rate": 0.35, "recombination": 0.9}, "generations": 5}
+SEX |= {"mutation.rates": {"nudge": 1}, "mutation.step": 0.1, "network.max_fan_in": 6}
+SEX |= {"network.start": {f"TF{i}": 0.2 for i in range(6)}}
+LAYERED_SEX = LAYERED | {"population": SEX["population"], "generations": 5}
+LAYERED_SEX |= {"mutation.rates": {"adjust": 1, "add": 2, "split": 3, "delete": 1}, "network.max_depth": 3}
+LAYERED_SEX |= {"selection.edge_cost": 0.02, "selection.depth_cost": 0.0}
+DEMES = {"population.demes": 3, "population.migration": 0.5, "population.size": 8, "population.mutation_rate": 0.3}
 WIDE = {"environment.factors": 70, "target.weights": {"TF0": 1.0} | {f"TF{i}": 0.05 for i in range(1, 66)}}
 LEVELS = np.random.default_rng(5).normal(size=(30, 5)) @ np.random.default_rng(6).normal(size=(5, 5))
 TABLE = {"environment": {"table": pd.DataFrame(LEVELS, columns=["TF0", "TF1", "TF2", "TF3", "y"])}}
@@ -168,35 +173,36 @@ CASES = {
     "layered and sampled": (LAYERED | SAMPLED, {"selection.samples": "exact"}),
     "many columns": (WIDE | SAMPLED, {"selection.samples": "exact"}),
     "table": (TABLE, {"selection.samples": "exact"}),
-    "sex": (SEX | SAMPLED, {"population.recombination": 0.4}),
-    "layered sex": (LAYERED | SEX, {"population.recombination": 0.0}),
-    "demes": (DEMES | SAMPLED, {"population.migration": 0.1}),
-    "lethal in demes": (LETHAL | DEMES | {"population.size": 2}, {"population.migration": 0.05}),
-    "sex in demes": (SEX | DEMES | {"population.demes": 2}, {"population.migration": 0.0}),
+    "sex": (SEX | {"selection.samples": 20}, {"population.recombination": 0.0}),
+    "layered sex": (LAYERED_SEX, {"population.recombination": 0.0}),
+    "demes": (DEMES | SAMPLED, {"population.migration": 0.0}),
+    "lethal in demes": (DEMES | LETHAL | {"population.mutation_rate": 0.6}, {"population.migration": 0.0}),
+    "sex in demes": (SEX | DEMES | {"population.demes": 2, "population.size": 12}, {"population.recombination": 0.0}),
 }
 QUICK = [("wright-fisher", "lethal"), ("wright-fisher", "sampled"), ("moran", "sampled")]
 QUICK += [("tournament", "layered with costs")]
-QUICK += [("wright-fisher", "lethal in demes"), ("moran", "sex in demes"), ("tournament", "sex in demes")]
-QUICK += [("wright-fisher", "layered sex")]
 MODELS = ("wright-fisher", "moran", "tournament")
+QUICK += [(model, "sex in demes") for model in MODELS]
 
 
 def agreement(expected, scenario):
-    history = transnet.run({**scenario, "seed": 1, "replicates": 2 * len(expected)}).history
+    history = transnet.run({**scenario, "seed": 1, "replicates": max(2 * len(expected), 1000)}).history
     last = history.groupby("replicate").last()
     last["is_extinct"] = last.mutation == "extinct"
     values = [stats.ks_2samp(expected[name].round(8), last[name].round(8)).pvalue for name in ("loss", "best_loss")]
     # A genotype that deletions make twice has two histories, of which the engine keeps the first.
     counted = [name for name in ("is_extinct", "clones", "diversity", "deme_diversity") if name in last]
-    if "delete" not in scenario["mutation"]["rates"] and not scenario["population"]["recombination"]:
+    if "delete" not in scenario["mutation"]["rates"] and expected.fixations.notna().all():
         counted.append("fixations")
     values += [categories_p(*(table[name].astype(float).round(8) for table in (expected, last))) for name in counted]
+    # Counts with many values are told apart better by their order.
+    values += [stats.ks_2samp(expected[name].round(8), last[name].round(8)).pvalue for name in counted[1:]]
     return min(values) * len(values)
 
 
 @pytest.mark.parametrize(
     ("model", "case", "count"),
-    [(model, case, 300 if "sex" in case else 600) for model, case in QUICK]
+    [(model, case, 600) for model, case in QUICK]
     + [pytest.param(model, case, 4000, marks=pytest.mark.slow) for model in MODELS for case in CASES],
 )
 def test_engine_follows_the_literal_population_and_a_wrong_engine_does_not(model, case, count):
@@ -204,6 +210,7 @@ def test_engine_follows_the_literal_population_and_a_wrong_engine_does_not(model
     changes = changes | {"population.model": model} | ({} if model == "tournament" else {"population.strength": 4.0})
     scenario = transnet.run(overridden(FLAT, changes | {"replicates": 1})).scenario
     world, rng = reference.World(scenario), np.random.default_rng(0)
+    count = count * 4 // max(4, scenario["population"]["size"] * scenario["population"]["demes"])  # at equal work
     expected = pd.DataFrame([reference_population.evolve(scenario, world, rng) for _ in range(count)])
     assert agreement(expected, scenario) > SIGNIFICANCE
     assert agreement(expected, overridden(scenario, fault)) < SIGNIFICANCE

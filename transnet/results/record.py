@@ -205,6 +205,10 @@ class Record:
         """Every change that any replicate meets."""
         return Schedule(self.timetable.changes)
 
+    def recombined(self, replicate: int) -> bool:
+        """Whether a population's births ever had two parents, from when on its fixations are not counted."""
+        return bool(np.isnan(self.latest["fixations"][replicate]))
+
     def schedule_of(self, replicate: int) -> Schedule:
         own = tuple(self.timetable.own(replicate))
         if own not in self._schedules:

@@ -67,6 +67,7 @@ class Result(RunData, Saveable):
         """A population's line of descent: a row for each clone from the founder to the last commonest one.
 
         Each has its `generation` of birth, its `mutation`, its `loss` at birth and, if asked for, its `network`.
+        Where a clone came from a `recombination`, the line follows its first parent.
         """
         from transnet.analysis.population import descent
 

@@ -104,7 +104,7 @@ def competition(run: RunData) -> list[str]:
     # In a small population 1% is a few organisms, which drift alone would lose.
     if not population or population.organisms < _LEAST_POPULATION or run.record.scenario.changes:
         return []
-    if population.recombination:  # a clone's edges can live on in children that count with their other parent
+    if any(map(run.record.recombined, range(total))):  # a clone's edges live on through second parents too
         return []
     replicates = range(min(total, _MOST_GENEALOGIES))
     risen, lost = np.sum([contenders(run.record, replicate) for replicate in replicates], axis=0)

@@ -139,7 +139,7 @@ def plot_muller(run: RunData, replicate: int = 0, ax: Axes | None = None) -> Fig
     A band's height is the share of the population that carries a clone's mutation, so descendants lie inside
     their ancestors. The founder is grey. The 150 clones that grew largest are drawn; the others count with their
     ancestors. A band that reached 15% is labelled with its mutation, where there is room. Dotted lines
-    mark changes of world.
+    mark changes of world. A recombinant lies inside its first parent, so a mutation may then spread beyond its band.
 
     Parameters
     ----------
@@ -174,6 +174,7 @@ def plot_muller(run: RunData, replicate: int = 0, ax: Axes | None = None) -> Fig
     generation_axis(ax, times[-1])
     ax.tick_params(labelsize=9)
     ax.set(xlim=(0, times[-1]), ylim=(0, 1), ylabel="Share of the population")
-    ax.set_title(f"Clones of replicate {replicate}", loc="left")
+    descent = ", by first parent" if run.record.recombined(replicate) else ""
+    ax.set_title(f"Clones of replicate {replicate}{descent}", loc="left")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return root(ax)

@@ -196,7 +196,8 @@ def _figures(pictures: Mapping[str, bytes], name: str) -> list[Markup]:
         "predictions": "Predicted against measured expression. Each point is a sample of the table. The network "
         "was selected on these same samples, so the fit flatters it.",
         "muller": "A Muller plot of the replicate with the least loss. Each band is a clone, drawn inside the one "
-        "from which it arose; its height is its share of the population. The founder is grey.",
+        "from which it arose (of two parents, the first); its height is its share of the population. "
+        "The founder is grey.",
     }
     return [page.figure(pictures[name], captions[name])] if name in pictures else []
 
