@@ -18,9 +18,9 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 
 
 def publish(name: str, findings: Findings, docs: Path = DOCS) -> None:
-    """Save a study's figure, and replace its table in theorems.md."""
+    """Save a study's figure, and replace its table in validation-theorems.md."""
     findings.figure.savefig(docs / "images" / f"theorems-{name}.png", dpi=130)
-    page, start, end = docs / "theorems.md", f"<!-- table: {name} -->\n", "<!-- end of table -->"
+    page, start, end = docs / "validation-theorems.md", f"<!-- table: {name} -->\n", "<!-- end of table -->"
     table = f"{start}\n{findings.markdown()}\n{end}"
     text, count = re.subn(f"{start}.*?{end}", lambda _: table, page.read_text("utf-8"), flags=re.DOTALL)
     if count != 1:

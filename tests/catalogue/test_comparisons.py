@@ -31,9 +31,9 @@ def test_short_cascades_are_bought_with_fit():
 
 def test_a_large_genome_costs_offspring_and_with_scarce_samples_time():
     cells = summary("needle-in-genome", {"replicates": 12})
-    ample, scarce = cells.loc["ample"], cells.loc["scarce"]
-    assert ample.generations.between(8, 18).all()
-    assert ample.total_offspring[100_000] > 500 * ample.total_offspring[100]
+    exact, scarce = cells.loc["exact"], cells.loc["scarce"]
+    assert exact.generations.between(8, 18).all()
+    assert exact.total_offspring[100_000] > 500 * exact.total_offspring[100]
     assert scarce.generations[1000] > 100
     assert (scarce.success_rate[[10_000, 100_000]] < 0.5).all()
 
