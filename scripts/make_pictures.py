@@ -1,8 +1,8 @@
-"""Make the README's picture, and docs/catalogue.md with a picture of each scenario.
+"""Make the pictures of the README and the tutorial, and docs/catalogue.md with a picture of each scenario.
 
 Usage: python scripts/make_pictures.py [NAME...]
 
-Without names it runs the whole catalogue. With names ("readme" is one) it makes only their pictures.
+Without names it runs the whole catalogue. With names ("readme" and "layers" are two) it makes only their pictures.
 """
 
 import io
@@ -33,6 +33,12 @@ LAYERED = {
     "target": {"gene": "gene", "sparsity": 8},
     "network": {"max_fan_in": 3, "max_depth": 2},
 }
+EXCLUSIVE_OR = {
+    "seed": 1,
+    "environment": {"kind": "binary", "factors": ["heat", "acid", "iron", "oxygen"]},
+    "target": {"gene": "gene", "formula": "heat xor acid"},
+    "network": {"gate": "sigmoid", "max_depth": 2},
+}
 INTRODUCTION = """\
 # The catalogue
 
@@ -43,6 +49,16 @@ picture from a run with the scenario's own seed."""
 
 
 def readme_figure() -> Figure:
+    """The smallest circuit that evolved for exclusive or, beside its truth table."""
+    result = transnet.run(EXCLUSIVE_OR)
+    replicate = int(result.replicates.query("outcome == 'success'").edges.idxmin())
+    figure = new_figure(10, 2.7, layout="none")
+    result.draw(replicate, ax=figure.add_axes((0, 0, 0.56, 0.85)), title="", enlarge=1.6)
+    result.plot.response(replicate, ax=figure.add_axes((0.66, 0.13, 0.32, 0.74)))
+    return figure
+
+
+def layers_figure() -> Figure:
     """A typical lineage part of the way and at its end, beside the losses of all replicates."""
     result = transnet.run(LAYERED)
     replicate = result.typical_replicate
@@ -79,7 +95,15 @@ def scenario_figure(name: str) -> Figure:
         height = min(0.96, 0.35 + 0.08 * len(network))  # a drawing hangs from the top of its axes
         transnet.draw(network, ax=figure.add_axes((0, 0.5 - height / 2, 0.47, height)))
     right = figure.add_axes((0.56, 0.14, 0.42, 0.73))
-    (result.plot.predictions if result.record.problem.is_measured else result.plot.loss)(ax=right)
+    if result.record.problem.is_measured:
+        result.plot.predictions(ax=right)
+    elif result.record.scenario.time:
+        right.set_position((0.5, 0.14, 0.46, 0.73))  # room for its long legend
+        result.plot.time_course(ax=right)
+    elif result.record.scenario.network.basal:
+        result.plot.response(ax=right)
+    else:
+        result.plot.loss(ax=right)
     return figure
 
 
@@ -126,9 +150,10 @@ def catalogue_page() -> str:
 
 
 def main() -> None:
-    for name in sys.argv[1:] or ["readme", *catalogue.names()]:
-        if name == "readme":
-            save_png(readme_figure(), DOCS / "images" / "readme.png", 1700, MOST_BYTES)
+    wide = {"readme": readme_figure, "layers": layers_figure}
+    for name in sys.argv[1:] or [*wide, *catalogue.names()]:
+        if name in wide:
+            save_png(wide[name](), DOCS / "images" / f"{name}.png", 1700, MOST_BYTES)
         else:
             save_png(scenario_figure(name), DOCS / "images" / f"catalogue-{name}.png", 860, MOST_BYTES)
     (DOCS / "catalogue.md").write_text(catalogue_page(), "utf-8")
