@@ -26,7 +26,11 @@ def floor_in(setting: Setting, limits: Limits) -> float:
     """For the setting's first target."""
     scenario, environment, target = setting.scenario, setting.environment, setting.targets[0]
     genes = Genes.of(scenario)
-    if replaces_loss(scenario.plugins) or genes.response:
+    if replaces_loss(scenario.plugins):
+        return math.nan
+    if setting.copied:
+        return 0.0 if len(setting.copied) == len(setting.names.outputs) else math.nan
+    if genes.response:
         return math.nan
     # A basal level is of no use to linear genes if factors and target have a mean of 0.
     if has_closed_form(scenario) or (genes.is_linear and not (setting.formulas or environment.chance_on)):

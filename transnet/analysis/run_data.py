@@ -286,7 +286,7 @@ class RunData(Assays):
     @property
     def notes(self) -> list[str]:
         """What was done to the input, such as gaps filled and constant factors left out."""
-        return list(self.record.facts["notes"])
+        return [*self.record.facts.get("founder_notes", ()), *self.record.facts["notes"]]
 
     @property
     def advice(self) -> list[str]:

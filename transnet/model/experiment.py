@@ -34,6 +34,7 @@ class Experiment:
     measurements: "Measurements | None"  # behind the first environment, if that is a table
     fold_of: list[int] = field(default_factory=list)  # which fold holds out each sample, if any does
     known: dict[str, list[str]] = field(default_factory=dict)  # each output's known regulators, factors or not
+    founder_notes: list[str] = field(default_factory=list)  # what was done to the network that was given
 
     @functools.cached_property
     def timetable(self) -> Timetable:

@@ -1,6 +1,9 @@
 """One world of a scenario, as an evaluator needs it."""
 
+import functools
 from dataclasses import dataclass
+
+import numpy as np
 
 from transnet.model.environment import Environment
 from transnet.model.genotype import Edges
@@ -15,3 +18,9 @@ class Setting:
     environment: Environment
     targets: list[Edges]  # for each member of a batch
     formulas: dict[int, str]  # by output
+
+    @functools.cached_property
+    def copied(self) -> list[int]:
+        """The outputs whose ideal level only the founder can give: they have no true weights, and no formula."""
+        unweighted = {int(output) for target in self.targets[:1] for output in target[np.isnan(target[:, 2]), 0]}
+        return sorted(unweighted - self.formulas.keys())

@@ -1,6 +1,7 @@
 """Targets: the ideal level of each output, as weights on columns. Held like organisms of depth 1.
 
 A formula's factors are among those edges, with a weight of NaN: they are true regulators, but have no true weight.
+So are those of a founder with gates, basal levels or time.
 """
 
 import math
@@ -11,8 +12,9 @@ import numpy as np
 from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.model.environment import Environment
-from transnet.model.genotype import Edges, as_edges
+from transnet.model.genotype import BASAL, Edges, as_edges
 from transnet.model.names import Names
+from transnet.model.response import responses
 from transnet.scenario.formula import Formula, parse, refuse
 from transnet.scenario.schema import MAX_EDGES, MAX_GENOME_EDGES, TARGET_KINDS, TargetSection
 from transnet.wording import listed
@@ -55,6 +57,8 @@ class Part:
     def sizes(self, environment: Environment) -> tuple[int, int, float, float, float]:
         """Regulators of one output, edges, least and largest weight, and variance; before any draw."""
         section = self.section
+        if section.founder and self.edges is not None and not np.nan_to_num(self.edges[:, 2]).any():
+            return len(self.edges), len(self.edges), 1.0, 1.0, 0.0  # its paths cancel, or it is measured later
         if section.column or (self.edges is not None and not len(self.edges)):  # measured, or a plug-in
             variance = 1.0
             if section.column and self.edges is not None and environment.table is not None:
@@ -140,7 +144,9 @@ def output_names(sections: list[TargetSection]) -> list[str]:
     return names
 
 
-def build_target(sections: list[TargetSection], first: list[TargetSection], position: int, names: Names) -> Target:
+def build_target(
+    sections: list[TargetSection], first: list[TargetSection], position: int, names: Names, founder: Edges
+) -> Target:
     """Build one of the scenario's targets. Its sections match those of the `first` by gene, else by order."""
     genes = [section.gene for section in first]
     matched = {section.gene or gene: section for section, gene in zip(sections, genes, strict=False)}
@@ -152,10 +158,27 @@ def build_target(sections: list[TargetSection], first: list[TargetSection], posi
     ):
         raise TransnetError(f"A change must give one target for each of: {listed(map(str, genes))}.")
     parts, output = [], 0
+    own = _founders_edges(founder, names) if any(section.founder for section in sections) else []
     for gene in genes:
-        parts.append(Part(matched[gene], output, _given_edges(matched[gene], output, names)))
+        edges = own[output] if matched[gene].founder else _given_edges(matched[gene], output, names)
+        parts.append(Part(matched[gene], output, edges))
         output += matched[gene].outputs or 1
     return Target(tuple(parts), position)
+
+
+def _founders_edges(founder: Edges, names: Names) -> list[Edges]:
+    """For each output, its net weights; or NaN, where those do not say what the founder computes."""
+    has_constants = founder[founder[:, 1] == BASAL, 2].any()
+    return [
+        as_edges(
+            [
+                (output, factor, math.nan if has_constants else net)
+                for factor, net in nets.items()
+                if net or has_constants
+            ]
+        )
+        for output, nets in enumerate(responses(founder, names))
+    ]
 
 
 def _formula_factors(formula: Formula, names: Names) -> set[int]:

@@ -17,7 +17,7 @@ from transnet.evaluators.assay import Assay
 from transnet.evolve import journal as jn
 from transnet.model.environment import Environment
 from transnet.model.experiment import Experiment
-from transnet.model.genotype import Edges
+from transnet.model.genotype import Edges, as_edges
 from transnet.model.mutation import MUTATIONS
 from transnet.model.names import Names
 from transnet.model.setting import Setting
@@ -72,6 +72,7 @@ def describe(
         "standing_columns": list(jn.STANDING),
         "operators": list(MUTATIONS),
         "notes": experiment.notes,
+        "founder_notes": experiment.founder_notes,
         "samples": measurements.samples if measurements else [],
         "judges_last_world": True,
         "fold_of": experiment.fold_of,
@@ -363,7 +364,7 @@ class Record:
 
     def setting(self, world: World, replicates: Sequence[int]) -> Setting:
         brief, sections, _ = self._sections
-        formulas = build_target(sections[world.target], brief.target, 0, self.names).formulas
+        formulas = build_target(sections[world.target], brief.target, 0, self.names, as_edges([])).formulas
         targets = [self.target(replicate, world.target) for replicate in replicates]
         return Setting(brief, self.names, self.environment(world.environment), targets, formulas)
 

@@ -62,7 +62,9 @@ class Acts:
                     "A running simulation reads no new target.column or target.known. Name the column in one of the "
                     "scenario's [[changes]]."
                 )
-            targets = [build_target(section.target, trial.target, len(experiment.targets), names)]
+            targets = [
+                build_target(section.target, trial.target, len(experiment.targets), names, experiment.founder.edges)
+            ]
         if section.environment:
             environments = [build_environment(section.environment, trial, names, experiment.measurements)]
         if targets or environments:

@@ -65,7 +65,7 @@ def begin(experiment: Experiment, store: Store, settings: Settings | None = None
             raise TransnetError("The expression table has changed since this run began, so it cannot be continued.")
         if earlier["fold_of"] != facts["fold_of"]:
             raise TransnetError("The samples' groups have changed since this run began, so it cannot be continued.")
-        facts |= {key: earlier[key] for key in ("derived", "suggested")}
+        facts |= {key: earlier[key] for key in ("derived", "suggested", "founder_notes")}
     with store.writing():
         store.put("run", facts)
         store.put("complete", False)

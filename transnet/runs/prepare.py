@@ -22,6 +22,7 @@ from transnet.scenario.formula import parse
 from transnet.scenario.founder import nested_start
 from transnet.scenario.genes import BOUNDED, Genes
 from transnet.scenario.genome import check_outputs
+from transnet.scenario.real_network import adopted
 from transnet.scenario.schedule import Timetable
 from transnet.scenario.schema import ChangeSection, EnvironmentSection, Scenario, TargetSection
 from transnet.scenario.source import Settings
@@ -35,7 +36,8 @@ if TYPE_CHECKING:
 
 def prepare(settings: Settings) -> Experiment:
     """Validate `settings` and build their experiment. All bad input is refused here, before any work."""
-    scenario = validate(settings)
+    written_out, founder_notes = adopted(settings)
+    scenario = validate(written_out)
     own_frames(scenario)
     first = scenario.environment
     if isinstance(first.factors, str):
@@ -61,7 +63,7 @@ def prepare(settings: Settings) -> Experiment:
         build_environment(section, scenario, names, measurements) for section in scenario.all_environments()
     ]
     targets = [
-        build_target(sections, scenario.target, position, names)
+        build_target(sections, scenario.target, position, names, founder.edges)
         for position, sections in enumerate(scenario.all_targets())
     ]
     timetable = Timetable(scenario.changes)
@@ -82,6 +84,7 @@ def prepare(settings: Settings) -> Experiment:
         measurements,
         fold_of,
         _known(scenario, names),
+        founder_notes,
     )
     check_limits(founder.extremes, scenario, "The founder")
     settle_newcomers(scenario, names.outputs)

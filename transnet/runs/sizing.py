@@ -15,11 +15,13 @@ from transnet.model.names import Names
 from transnet.model.setting import Setting
 from transnet.model.target import Target
 from transnet.scenario.exactness import estimate_size
+from transnet.scenario.genes import Genes
 from transnet.scenario.plugins import replaces_loss
 from transnet.scenario.problem import Problem
 from transnet.scenario.schedule import in_brief
 from transnet.scenario.schema import NetworkSection, Scenario
 
+_LARGEST_SQUARE = 1e12
 _PILOT_SIZE = 10_000
 _SHARE_OF_VARIANCE = 5  # so that a constant level never passes for a solution, however rarely a formula is true
 _PILOT_NETWORK = NetworkSection(max_fan_in=1, max_depth=1, basal=True)
@@ -32,7 +34,13 @@ def size_up(scenario: Scenario, worlds: list[tuple[Target, Environment]], names:
     environments = [environment for _, environment in worlds]
 
     def setting(target: Target, environment: Environment) -> Setting:
-        return Setting(pilot, names, environment, [target.draw(0, 0, names.factor_count)], target.formulas)
+        setting = Setting(pilot, names, environment, [target.draw(0, 0, names.factor_count)], target.formulas)
+        if setting.copied:  # it needs the founder, and its gates
+            network = scenario.network.model_copy(
+                update={"max_fan_in": 1, "max_depth": 1, "basal": Genes.of(scenario).basal}
+            )
+            return replace(setting, scenario=pilot.model_copy(update={"network": network}))
+        return setting
 
     # For each world, a row of sizes for each part.
     cases = np.array([_sizes(target, setting, environment) for target, environment in worlds])
@@ -60,9 +68,19 @@ def size_up(scenario: Scenario, worlds: list[tuple[Target, Environment]], names:
 
 def _sizes(target: Target, setting: Callable[..., Setting], environment: Environment) -> list[tuple[float, ...]]:
     sizes: list[tuple[float, ...]] = [part.sizes(environment) for part in target.parts]
-    if target.formulas:
-        means, squares = ideal_moments(setting(target, environment))
+    world = setting(target, environment)
+    if target.formulas or world.copied:
+        means, squares = ideal_moments(world)
         for position, part in enumerate(target.parts):
+            if part.output in world.copied:
+                mean, square = means[part.output], squares[part.output]
+                if not square < _LARGEST_SQUARE:
+                    raise TransnetError(
+                        f"The founder's level of {part.section.gene!r} grows without bound, so it is no target. "
+                        'Set network.gate = "sigmoid", or weaken its loops.'
+                    )
+                variance = min(square, _SHARE_OF_VARIANCE * max(square - mean**2, 0.0))
+                sizes[position] = (*sizes[position][:3], max(1.0, float(np.sqrt(square))), variance)
             if part.section.formula:
                 mean, square = means[part.output], squares[part.output]
                 if square - mean**2 <= 1e-6 * square:

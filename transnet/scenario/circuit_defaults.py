@@ -6,6 +6,7 @@ from transnet.errors import TransnetError
 from transnet.scenario.exactness import MOST_EXACT_BITS, is_enumerable, is_estimated, most_read
 from transnet.scenario.filling import Defaults, count, rounded
 from transnet.scenario.formula import parse
+from transnet.scenario.founder import only_keeps_founder
 from transnet.scenario.genes import BOUNDED, Genes
 from transnet.scenario.plugins import replaces_loss
 from transnet.scenario.problem import Problem
@@ -64,7 +65,12 @@ def fill_circuit(defaults: Defaults, problem: Problem) -> None:
         accuracy = min(scenario.epsilon or math.inf, 0.01 * problem.variance)
         tolerance = _MEASURED_TOLERANCE * problem.variance if problem.is_measured else accuracy / 8
         fill("selection.tolerance", rounded(tolerance / problem.outputs))
-        fill("mutation.offspring", count((20 * problem.factors + 500) * problem.outputs))
+        fill("mutation.offspring", count((20 * problem.factors + 500) * outputs_to_evolve(scenario, problem)))
+
+
+def outputs_to_evolve(scenario: Scenario, problem: Problem) -> int:
+    """What a brood grows with. To keep a founder's function it needs only one neutral offspring, at any gene."""
+    return 1 if only_keeps_founder(scenario) else problem.outputs
 
 
 def _samples(scenario: Scenario, problem: Problem) -> int | str:

@@ -5,9 +5,10 @@ import secrets
 from collections.abc import Callable
 
 from transnet.errors import TransnetError
-from transnet.scenario.circuit_defaults import check_exact, fill_circuit
+from transnet.scenario.circuit_defaults import check_exact, fill_circuit, outputs_to_evolve
 from transnet.scenario.exactness import has_closed_form, has_formula
 from transnet.scenario.filling import Defaults, count, rounded
+from transnet.scenario.founder import only_keeps_founder
 from transnet.scenario.genes import Genes
 from transnet.scenario.plugins import replaces_loss, replaces_target
 from transnet.scenario.problem import Problem
@@ -15,7 +16,8 @@ from transnet.scenario.schema import MAX_GENERATIONS, MAX_OUTPUTS, MAX_WEIGHT, S
 from transnet.scenario.theorem_constants import theorem_constants
 
 # A plug-in may be called for every offspring. A smaller brood often dies out.
-_PLUGIN_OFFSPRING, _PLUGIN_SAMPLES, _PLUGIN_GENERATIONS = 500, 5000, 200
+_PLUGIN_OFFSPRING, _PLUGIN_SAMPLES = 500, 5000
+_SHORT_RUN = 200
 _PLUGIN_POPULATION_SAMPLES = 1000
 _STRUCTURAL_RATE = 0.05
 _MEASURED_TOLERANCE = 2e-4
@@ -55,9 +57,9 @@ def fill_defaults(defaults: Defaults, problem: Problem, norm_bound: Callable[[],
     scenario, fill = defaults.scenario, defaults.fill
     if scenario.seed is None:
         scenario.seed = secrets.randbelow(2**31)
-    has_no_goal = scenario.declines_epsilon or _is_beyond_reach(scenario, problem)
+    has_no_goal = scenario.declines_epsilon or only_keeps_founder(scenario) or _is_beyond_reach(scenario, problem)
     epsilon = fill("epsilon", None if has_no_goal else rounded(0.01 * problem.variance))
-    fill("stop_at_success", not scenario.changes)
+    fill("stop_at_success", not (scenario.changes or only_keeps_founder(scenario)))
     fill("generations", _generations(scenario, problem))
     pursuit = scenario.mutation.kind == "pursuit"
     if scenario.constants == "theorem":
@@ -120,7 +122,7 @@ def _fill_lineage(defaults: Defaults, problem: Problem, bound: float) -> None:
     precision = max(1.0, bound / (2 * problem.max_weight)) * math.sqrt(0.01 * problem.variance / accuracy)
     if (scenario.network.max_depth or 1) > 1:
         precision *= max(1.0, problem.max_weight)  # below a strong edge, weights need finer steps
-    offspring = count((60 * problem.factors + 2000) * problem.outputs * precision)
+    offspring = count((60 * problem.factors + 2000) * outputs_to_evolve(scenario, problem) * precision)
     fill("mutation.offspring", _PLUGIN_OFFSPRING if scenario.plugins else offspring)
 
     # Where it is known, the expected loss gives the course that an ample sample would, and is never slower.
@@ -138,8 +140,8 @@ def _generations(scenario: Scenario, problem: Problem) -> int:
         return min(min(switches, default=span + 1) - 1, MAX_GENERATIONS)
     if scenario.population:
         return 1000
-    if scenario.plugins:
-        return _PLUGIN_GENERATIONS
+    if scenario.plugins or only_keeps_founder(scenario):
+        return _SHORT_RUN
     if _is_circuit(scenario):
         return 1000 if problem.is_measured else 5000
     if problem.is_measured:  # no epsilon ends these runs, and they settle within about 50 generations an edge

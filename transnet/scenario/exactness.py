@@ -62,11 +62,12 @@ def is_estimated(scenario: Scenario, problem: Problem) -> bool:
 
 def estimate_size(scenario: Scenario, factors: int) -> int:
     """The draws, or episodes, on which an expected loss is estimated."""
+    fewer = min(max(len(scenario.target) // 10, 1), 16)  # a sum over many outputs is as precise on fewer draws
     if scenario.time:
-        return max(256, _ESTIMATE_STEPS // (scenario.time.steps or 1) // 32 * 32)
+        return max(256 // min(fewer, 4), _ESTIMATE_STEPS // fewer // (scenario.time.steps or 1) // 32 * 32)
     if {"environment", "target", "fitness"} & set(scenario.plugins or ()):  # these need every factor's level
         return min(100_000, max(2_000, 20_000_000 // factors))
-    return 100_000
+    return 100_000 // fewer
 
 
 def estimate_note(scenario: Scenario, problem: Problem) -> list[str]:

@@ -1,36 +1,56 @@
 """A founder, however it was given, as `{gene: {regulator: weight}}`."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from transnet.errors import TransnetError, did_you_mean
+from transnet.scenario.schema import Scenario
 
 GENE_ATTRIBUTES = ("basal", "gate")
 """Beside its regulators, a gene's entry may hold these."""
+UNSIGNED = "?"
+"""In place of the weight of an edge whose sign is not known."""
+_KEPT = {"node": GENE_ATTRIBUTES, "edge": ("weight",)}
 _DESCRIPTIVE = ("role", "neutral", "minor", "label", "sign", "effect", "interaction")  # what results and files add
+
+
+def foreign_attributes(graph: Any) -> Iterator[tuple[str, list[Any], dict[Any, Any], Any]]:
+    """Each attribute that an organism cannot keep: "node" or "edge", its names, its attributes, and the key."""
+    for kind, entries in (("node", graph.nodes(data=True)), ("edge", graph.edges(data=True))):
+        for *names, attributes in entries:
+            for key in attributes.keys() - {*_KEPT[kind], *_DESCRIPTIVE}:
+                yield kind, names, attributes, key
 
 
 def check_attributes(graph: Any, who: str) -> None:
     """Refuse an attribute that would change nothing, since its owner may think that it does."""
-    for kind, entries, known in (
-        ("node", graph.nodes(data=True), GENE_ATTRIBUTES),
-        ("edge", graph.edges(data=True), ("weight",)),
-    ):
-        for *names, attributes in entries:
-            for key in attributes.keys() - {*known, *_DESCRIPTIVE}:
-                raise TransnetError(
-                    f"{who} has the attribute {key!r} on its {kind} {' -> '.join(map(repr, names))}, but organisms "
-                    f"keep only an edge's weight and a gene's basal level and gate.{did_you_mean(str(key), known)}"
-                )
+    for kind, names, _, key in foreign_attributes(graph):
+        raise TransnetError(
+            f"{who} has the attribute {key!r} on its {kind} {' -> '.join(map(repr, names))}, but organisms "
+            f"keep only an edge's weight and a gene's basal level and gate.{did_you_mean(str(key), _KEPT[kind])}"
+        )
+
+
+def only_keeps_founder(scenario: Scenario) -> bool:
+    """Whether the founder is perfect from the start and stays so, which leaves nothing to succeed at."""
+    return not scenario.changes and all(target.founder for target in scenario.target)
+
+
+def _weight_of(edge: Mapping[str, Any]) -> Any:
+    from transnet.formats.network.effects import edge_sign
+
+    weight = edge.get("weight")
+    if weight is None:
+        return float(edge_sign(edge)) or UNSIGNED
+    return weight.item() if hasattr(weight, "item") else weight
 
 
 def start_from_graph(graph: Any) -> dict[str, dict[str, Any]]:
     if not graph.is_directed() or graph.is_multigraph():
         raise TransnetError("A founder must be a networkx.DiGraph, with edges from regulator to gene.")
     start: dict[str, dict[str, Any]] = {}
-    for regulator, gene, weight in graph.edges(data="weight"):
-        if weight is None:
-            raise TransnetError(f"The founder's edge from {regulator!r} to {gene!r} has no `weight`.")
-        start.setdefault(str(gene), {})[str(regulator)] = weight.item() if hasattr(weight, "item") else weight
+    for regulator, gene, edge in graph.edges(data=True):
+        start.setdefault(str(gene), {})[str(regulator)] = _weight_of(edge)
     check_attributes(graph, "The founder")
     for gene, attributes in graph.nodes(data=True):
         for key in attributes.keys() & GENE_ATTRIBUTES:

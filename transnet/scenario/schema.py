@@ -60,7 +60,7 @@ Name = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 Operator = Literal["scale", "adjust", "add", "split", "delete", "nudge", "multiply", "recruit", "duplicate"]
 Gate = Literal["linear", "sigmoid", "threshold", "product"]
 GATES: tuple[str, ...] = get_args(Gate)
-TARGET_KINDS = ("weights", "sparsity", "rank", "column", "formula")
+TARGET_KINDS = ("weights", "sparsity", "rank", "column", "formula", "founder")
 Plugin = Literal["mutator", "selection", "environment", "target", "loss", "fitness"]
 AssayName = Literal[
     "robustness", "beneficial_share", "harmful_share", "lethal_share", "mutation_effect", "epistasis", "epistatic_share"
@@ -139,10 +139,19 @@ class TargetSection(Section):
     norm: Size | None = None
     formula: Annotated[str, Field(min_length=1)] | None = None
     column: Name | None = None
+    founder: Literal[True] | None = None
     known: str | None = None
 
 
 Targets = Annotated[list[TargetSection], Field(min_length=1, max_length=MAX_GENOME_OUTPUTS), BeforeValidator(_listed)]
+
+
+class StartOptions(Section):
+    """How `read_network` is to read the founder's file."""
+
+    target_first: bool | None = None
+    columns: dict[str, str | int] | None = None
+    ignore_case: bool | None = None
 
 
 class NetworkSection(Section):
@@ -155,6 +164,8 @@ class NetworkSection(Section):
     basal: bool | None = None
     feedback: bool | None = None
     start: Start | None = None
+    start_options: StartOptions | None = None
+    cut_cycles: bool | None = None
     start_layers: Annotated[list[Count], Field(max_length=MAX_DEPTH - 1)] | None = None
     start_scale: Size | None = None
 

@@ -21,8 +21,10 @@ from transnet.scenario.schema import (
     PopulationSection,
     Scenario,
     Section,
+    StartOptions,
     TargetSection,
 )
+from transnet.wording import listed
 
 _MOST_PROBLEMS = 8
 _TARGET_KEYS = {
@@ -31,6 +33,7 @@ _TARGET_KEYS = {
     "rank": ("outputs", "norm"),
     "column": (),
     "formula": (),
+    "founder": (),
 }
 _ONLY_RANKS = "A tournament only ranks organisms, so population.strength has no effect. Remove it."
 _TABLE_KEYS = ("table", "sheet", "genes_in", "samples", "normalize", "log2", "time", "groups")
@@ -82,7 +85,7 @@ def _suggest_key(path: list[str]) -> str:
     *parents, key = path
     if parents == ["changes", "population"] and key in SECTIONS["population"].model_fields:
         return f" It is fixed for a whole run. These can change: {', '.join(PopulationChange.model_fields)}."
-    sections: dict[str, type[Section]] = {**SECTIONS, "introduce": IntroduceSection}
+    sections: dict[str, type[Section]] = {**SECTIONS, "introduce": IntroduceSection, "start_options": StartOptions}
     section = sections[parents[-1] if parents[-1] in sections else parents[-1][:-1]] if parents else Scenario
     valid = [*section.model_fields, *(() if parents else ("vary", "variants"))]
     homes = [f"in [{name}]" for name, other in SECTIONS.items() if key in other.model_fields]
@@ -134,7 +137,7 @@ def _target_conflicts(section: TargetSection, scenario: Scenario) -> Iterator[st
     kinds = _given(section, _TARGET_KEYS)
     if len(kinds) != 1:
         found = " and ".join(kinds) or "none"
-        yield f"A target needs exactly one of weights, sparsity, formula, column and rank; this one has {found}."
+        yield f"A target needs exactly one of {listed(_TARGET_KEYS, 10)}; this one has {found}."
         if section.mean_sparsity and not kinds:
             yield "Beside target.mean_sparsity, target.sparsity gives the most regulators that a gene may draw."
         return
@@ -144,6 +147,8 @@ def _target_conflicts(section: TargetSection, scenario: Scenario) -> Iterator[st
             yield f"target.{key} goes with {homes}, not with target.{kinds[0]}."
     if section.mean_sparsity and section.sparsity and section.mean_sparsity > section.sparsity:
         yield f"target.mean_sparsity ({section.mean_sparsity:g}) is above target.sparsity, the most that a gene has."
+    if section.founder and not isinstance(scenario.network.start, dict):
+        yield "target.founder needs network.start to be one network: a file, a graph or a table of weights."
     if section.weights is not None and not any(section.weights.values()):
         yield "target.weights needs at least one weight that is not 0."
     if section.min_weight and section.max_weight and section.min_weight > section.max_weight:

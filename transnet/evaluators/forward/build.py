@@ -10,9 +10,12 @@ from transnet.evaluators.forward.circuit import SPARE_ROWS, Circuit
 from transnet.evaluators.forward.conditions import BANKS, ENUMERATED, FIXED, FRESH, LEAST_BITS, Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass, Scoring
 from transnet.evaluators.forward.ideal import new_ideal
+from transnet.evaluators.forward.original import Original, original_of
+from transnet.model.genotype import pack
 from transnet.model.mutation import NONE, Move
 from transnet.model.setting import Setting
 from transnet.model.sites import Mutator
+from transnet.model.topology import new_topology
 from transnet.scenario.genes import Genes
 from transnet.scenario.schema import GATES
 
@@ -28,7 +31,8 @@ def _conditions(setting: Setting, mutator: Mutator, kind: int, rows: int, column
     """With `columns` between the ideal levels and the genes' levels."""
     outputs, stride = len(setting.names.outputs), rows + _SKEW
     first_slot = (3 + outputs) * stride  # after the ones, and room for the weights of any number of bits
-    values = aligned(first_slot + (columns + BANKS * len(mutator.parent.gene_id)) * stride, np.float32)
+    genes = max(len(mutator.parent.gene_id), _founders_genes(setting))
+    values = aligned(first_slot + (columns + BANKS * genes) * stride, np.float32)
     values[:rows] = 1.0
     return Conditions(
         kind=kind,
@@ -96,27 +100,45 @@ def drawn(setting: Setting, mutator: Mutator, draws: int, *, is_fresh: bool) -> 
     return conditions
 
 
-def new_forward_pass(setting: Setting, mutator: Mutator, conditions: Conditions) -> ForwardPass:
+def _new_circuit(setting: Setting, most_genes: int, rows: int) -> Circuit:
     genes, outputs = Genes.of(setting.scenario), len(setting.names.outputs)
-    most_genes, rows = len(mutator.parent.gene_id), mutator.mutant.capacity + SPARE_ROWS
-    parent, mutant = (
-        Circuit(
-            gate=GATES.index(genes.gate),
-            output_gate=GATES.index(genes.output_gate),
-            rate=1 / (genes.response or 1),
-            outputs=outputs,
-            has_feedback=genes.feedback,
-            source=rows,
-            weight=rows,
-            error=outputs,
-            wiring=NONE,
-            **dict.fromkeys(("level", "gene", "first_row", "end_row"), most_genes),
-        )
-        for _ in range(2)
+    return Circuit(
+        gate=GATES.index(genes.gate),
+        output_gate=GATES.index(genes.output_gate),
+        rate=1 / (genes.response or 1),
+        outputs=outputs,
+        has_feedback=genes.feedback,
+        source=rows,
+        weight=rows,
+        error=outputs,
+        wiring=NONE,
+        **dict.fromkeys(("level", "gene", "first_row", "end_row"), most_genes),
     )
+
+
+def _founders_genes(setting: Setting) -> int:
+    return len(setting.names.outputs) + len(setting.names.founder_genes) if setting.copied else 0
+
+
+def _new_original(setting: Setting) -> Original:
+    organism, outputs, genes = original_of(setting), len(setting.names.outputs), _founders_genes(setting)
+    return Original(
+        is_copied=np.isin(np.arange(outputs), setting.copied).astype(np.int64),
+        organism=pack([organism]),
+        shape=new_topology(outputs, len(organism), genes, Genes.of(setting.scenario).feedback),
+        circuit=_new_circuit(setting, genes, len(organism)),
+    )
+
+
+def new_forward_pass(setting: Setting, mutator: Mutator, conditions: Conditions) -> ForwardPass:
+    most_genes = len(mutator.parent.gene_id)
+    parent, mutant = (_new_circuit(setting, most_genes, mutator.mutant.capacity + SPARE_ROWS) for _ in range(2))
+    ideal = new_ideal(setting.targets, setting.formulas, setting.names)
+    if setting.copied:
+        ideal.has_original, ideal.original = True, _new_original(setting)
     return ForwardPass(
         conditions=conditions,
-        ideal=new_ideal(setting.targets, setting.formulas, setting.names),
+        ideal=ideal,
         scoring=Scoring(),
         parent=parent,
         mutant=mutant,

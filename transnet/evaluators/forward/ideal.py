@@ -1,4 +1,4 @@
-"""The ideal levels of the outputs: weighted sums of columns, and formulas."""
+"""The ideal levels of the outputs: weighted sums of columns, formulas, and the founder's own levels."""
 
 import math
 from collections.abc import Mapping
@@ -23,6 +23,7 @@ from transnet.compiled.lanes import (
 from transnet.compiled.struct import Floats, Ints, Singles, Struct
 from transnet.errors import TransnetError
 from transnet.evaluators.forward.conditions import Conditions, column_at, ideal_at
+from transnet.evaluators.forward.original import Original, express_original
 from transnet.model.gates import LARGEST_LEVEL, tanh
 from transnet.model.genotype import Edges, Genotypes, pack
 from transnet.model.names import Names
@@ -37,6 +38,8 @@ _AND, _XOR, _OR, _MIN, _MAX, _STORE = range(20, len(OPERATIONS) + 1)
 class Ideal(Struct):
     targets: Genotypes  # a row for each member; a formula's factors have a weight of NaN
     targets_differ: int
+    original: Original
+    has_original: int
     outputs: int
     member: int  # whose ideal levels the conditions hold
     rows: int  # how many of them
@@ -183,9 +186,14 @@ def fill_ideal(ideal: Ideal, conditions: Conditions) -> None:
     """Work out the ideal levels of the rows that lack them."""
     targets, values = ideal.targets, conditions.values
     first = ideal.member * targets.capacity
+    if ideal.has_original and ideal.rows < conditions.rows:
+        express_original(ideal.original, conditions)
     for row in range(ideal.rows, conditions.rows, LANES):
         for output in range(ideal.outputs):
             store(values, ideal_at(conditions, output) + row, 0.0)
+            if ideal.has_original and ideal.original.is_copied[output]:
+                levels = ideal.original.circuit.level[output]
+                store(values, ideal_at(conditions, output) + row, load(values, levels + row))
         for cell in range(first, first + targets.size[ideal.member]):
             if not math.isnan(targets.weight[cell]):
                 at, levels = (
