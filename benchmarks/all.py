@@ -14,6 +14,7 @@ SCRIPTS = (
     "first_run.py",
     "commands.py",
     "features.py",
+    "knockouts.py",
     "tables.py",
     "sal.py --only timing",
 )

@@ -11,6 +11,7 @@ from transnet.compiled.struct import Floats, Ints
 from transnet.errors import TransnetError
 from transnet.model.genotype import BASAL, Edges
 from transnet.model.network import layers_of, to_graph
+from transnet.model.response import responses
 from transnet.results.record import Record
 
 _NO_EDGES = np.empty(0, np.int64)
@@ -42,17 +43,11 @@ class Neutrality:
         self._rows = np.flatnonzero(organism[:, 1] != BASAL)  # a knockout leaves basal levels as they are
         self._world = record.world(replicate, generation)
 
-    def are_neutral(self, cuts: Sequence[Ints], without: Ints = _NO_EDGES) -> list[bool]:
-        """For each cut, whether it hardly changes the loss of the organism `without` some edges.
-
-        Nothing is neutral where that loss cannot be worked out.
-        """
-        return (self._effects(cuts, without) < self._least).tolist()
-
-    def _effects(self, cuts: Sequence[Ints], without: Ints = _NO_EDGES) -> Floats:
+    def _effects(self, cuts: Sequence[Ints]) -> Floats:
+        """The size of the change of loss. It is NaN, so that nothing is neutral, where it cannot be worked out."""
         if not cuts:
             return np.empty(0)
-        trials = (self._rows[np.concatenate([without, cut])] for cut in [_NO_EDGES, *cuts])
+        trials = (self._rows[cut] for cut in [_NO_EDGES, *cuts])
         try:
             losses = self._record.knockout_losses(self._organism, trials, self._replicate, self._world)
         except TransnetError:  # a result keeps neither plug-ins, nor the columns that only earlier networks read
@@ -61,21 +56,17 @@ class Neutrality:
 
     def links(self) -> dict[tuple[int, int], bool]:
         """For each output and each factor with a path to it, whether the factor is neutral for that output."""
-        gene, regulator = self._organism[self._rows, :2].astype(np.int64).T
-        outputs = len(self._record.names.outputs)
-        # An output that only factors regulate, and that regulates nothing, has an edge for each link.
-        entangled = np.union1d(gene[regulator < 0], ~regulator[regulator < 0])
-        direct = np.flatnonzero(~np.isin(gene, entangled) & (gene < outputs))
-        pairs = zip(gene[direct].tolist(), regulator[direct].tolist(), strict=True)
-        found = dict(zip(pairs, self.are_neutral(list(direct[:, None])), strict=True))
-        for output in entangled[entangled < outputs].tolist():
-            is_upstream = _upstream(gene, regulator, output)
-            factors = np.unique(regulator[is_upstream & (regulator >= 0)]).tolist()
-            # With the other outputs cut off, only this one's loss can change.
-            others = np.flatnonzero((gene < outputs) & (gene != output) & ~is_upstream)
-            verdicts = self.are_neutral([np.flatnonzero(regulator == factor) for factor in factors], others)
-            found |= {(output, factor): verdict for factor, verdict in zip(factors, verdicts, strict=True)}
-        return dict(sorted(found.items()))
+        organism, record = self._organism, self._record
+        reach = enumerate(responses(organism, record.names))
+        links = [(output, factor) for output, factors in reach for factor in sorted(factors)]
+        if not links:
+            return {}
+        outputs, factors = np.array(links).T
+        try:
+            effects = record.assay_for(organism, self._world).link_effects(organism, outputs, factors, self._replicate)
+        except TransnetError:
+            return dict.fromkeys(links, False)
+        return dict(zip(links, (np.abs(effects) < self._least).tolist(), strict=True))
 
     def graph(self) -> nx.DiGraph:
         """The organism with `neutral` on its nodes and edges. A factor is neutral if it is so for every output.
@@ -103,12 +94,3 @@ class Neutrality:
             for layer in live_genes(graph, by_depth, of_genes):
                 nx.set_node_attributes(graph, {node: True for node, is_live in layer.items() if not is_live}, "minor")
         return graph
-
-
-def _upstream(gene: Ints, regulator: Ints, output: int) -> np.ndarray:
-    """Which edges lie on a path to the output."""
-    is_upstream = is_new = gene == output
-    while (regulator[is_new] < 0).any():
-        is_new = np.isin(~gene, regulator[is_new]) & ~is_upstream
-        is_upstream = is_upstream | is_new
-    return is_upstream

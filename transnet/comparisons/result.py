@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def _environments(settings: Settings) -> Iterator[Settings]:
-    yield settings["environment"]
+    yield settings.get("environment", {})
     changes = settings.get("changes", [])
     for change in changes if isinstance(changes, list) else [changes]:
         yield from [change["environment"]] if "environment" in change else change.get("environments", [])

@@ -7,10 +7,11 @@ import numpy as np
 
 from transnet.compiled.calls import entry_point
 from transnet.compiled.struct import Floats, Ints, Struct
-from transnet.evaluators.forward.conditions import Conditions
+from transnet.evaluators.forward.conditions import ENUMERATED, Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass
-from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator, loss_of, renew
-from transnet.evaluators.linear.evaluator import FocusedParabolas
+from transnet.evaluators.interface import LARGEST_LOSS, WHOLE_ORGANISMS, Evaluator, loss_of, renew
+from transnet.evaluators.linear.evaluator import FocusedParabolas, Parabolas
+from transnet.evaluators.linear.knockouts import LinearKnockouts
 from transnet.evaluators.workbench import Workbench
 from transnet.model.costs import Costs, cost_of
 from transnet.model.genotype import Edges, Genotypes, as_edges, pack
@@ -66,7 +67,14 @@ class Assay:
         return self._scored(bench.seen, 0, organisms, Scores(costs=costs, values=len(organisms.size)))
 
     def knockout_losses(self, organism: Edges, cuts: Iterable[Ints], member: int = 0) -> Floats:
-        """The loss with the weights of each of `cuts`, a list of positions of edges, at 0."""
+        """The loss with the weights of each of `cuts`, a list of positions of edges, at 0.
+
+        The edges of a cut all come from one regulator.
+        """
+        if type(self.evaluator) is Parabolas:
+            (loss,) = self.losses([organism], member)
+            changes = np.fromiter(map(LinearKnockouts(self.evaluator).change_without, cuts), float)
+            return np.fmin(loss + changes, LARGEST_LOSS).clip(0)
         packed, scores, losses = pack([organism]), Scores(costs=Costs(), values=1), []
         is_focused, is_whole = isinstance(self.evaluator, FocusedParabolas), False
         for cut in cuts:
@@ -78,6 +86,32 @@ class Assay:
             if is_whole := gene != NONE:
                 self._scored(self.evaluator, member, packed, scores, gene)
         return np.array(losses)
+
+    def link_effects(self, organism: Edges, outputs: Ints, factors: Ints, member: int = 0) -> Floats:
+        """The change in each output's own loss, without the factor beside it, which has a path to it."""
+        if type(self.evaluator) is Parabolas:
+            self.losses([organism], member)
+            return LinearKnockouts(self.evaluator).changes_by_link(outputs, factors)
+        if isinstance(self.evaluator, FocusedParabolas):  # one layer, in which a link is an edge
+            row_of = {(gene, factor): row for row, (gene, factor, _) in enumerate(organism.tolist())}
+            cuts = [np.array([row_of[link]]) for link in zip(outputs.tolist(), factors.tolist(), strict=True)]
+            return self.knockout_losses(organism, cuts, member) - self.losses([organism], member)
+        before, effects = self._losses_by_output(organism, member), np.empty(len(outputs))
+        order = np.argsort(factors, kind="stable")
+        for links in np.split(order, np.unique(factors[order], return_index=True)[1][1:]):
+            mutant = organism.copy()
+            mutant[organism[:, 1] == factors[links[0]], 2] = 0.0
+            effects[links] = self._losses_by_output(mutant, member)[outputs[links]] - before[outputs[links]]
+        return effects
+
+    def _losses_by_output(self, organism: Edges, member: int) -> Floats:
+        self.losses([organism], member)
+        forward = self.evaluator
+        assert isinstance(forward, ForwardPass)
+        if forward.conditions.kind == ENUMERATED and forward.parent_slots > forward.conditions.most_bits:
+            forward = forward.estimate
+            assert isinstance(forward, ForwardPass)
+        return np.nan_to_num(forward.parent.error, nan=LARGEST_LOSS, posinf=LARGEST_LOSS)
 
     @property
     def conditions(self) -> Conditions:

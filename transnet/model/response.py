@@ -22,9 +22,10 @@ def responses(organism: Edges, names: Names) -> list[dict[int, float]]:
         return known[gene]
 
     def upstream(output: int) -> dict[int, float]:
-        reached = [~output]
+        reached, seen = [~output], {~output}
         for code in reached:
-            reached += [each for each, _ in regulators.get(~code, ()) if each not in reached]
+            reached += [each for each, _ in regulators.get(~code, ()) if each not in seen]
+            seen.update(each for each, _ in regulators.get(~code, ()))
         return {code: math.nan for code in reached if code >= 0}
 
     return list(map(response if names.has_net_weights else upstream, range(len(names.outputs))))

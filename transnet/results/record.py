@@ -370,6 +370,10 @@ class Record:
 
     def knockout_losses(self, organism: Edges, cuts: Iterable[Ints], replicate: int, world: World) -> Floats:
         """An organism's expected loss in a replicate's world without each of `cuts`, a list of positions of edges."""
+        return self.assay_for(organism, world).knockout_losses(organism, cuts, replicate)
+
+    def assay_for(self, organism: Edges, world: World) -> Assay:
+        """One that can score the organism, with each replicate as a member."""
         if replaces_loss(self.scenario.plugins):
             raise TransnetError("This needs the run's loss, which is in its plug-ins, and a result keeps no code.")
         if (table := self.environment(world.environment).table) is not None:
@@ -377,7 +381,7 @@ class Record:
         if self._assayed[0] != world or self._assayed[1] < len(organism):
             self._assayed = world, 2 * len(organism) + 16
             self._assay = Assay(self.setting(world, range(len(self.latest))), self._assayed[1])
-        return self._assay.knockout_losses(organism, cuts, replicate)
+        return self._assay
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_assayed": (None, 0), "_assay": None}  # it holds addresses

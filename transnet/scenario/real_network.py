@@ -11,7 +11,7 @@ from transnet.errors import TransnetError, did_you_mean
 from transnet.scenario.cycles import closing_edges, edges_into_sources, sinks
 from transnet.scenario.founder import GENE_ATTRIBUTES, UNSIGNED, foreign_attributes, start_from_graph
 from transnet.scenario.plugins import replaces_target
-from transnet.scenario.schema import MAX_EDGES, StartOptions
+from transnet.scenario.schema import MAX_EDGES, MAX_OUTPUTS, StartOptions
 from transnet.wording import counted, listed
 
 _MOST_LISTED = 200
@@ -41,6 +41,11 @@ def adopted(settings: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[str]]:
     if gives_factors or is_target:
         targets = filled["target"] = _with_genes(targets, sinks(graph))
         _keep_upstream(graph, targets, notes)
+    if len(targets) > MAX_OUTPUTS and any(graph.pred[node] and graph.succ[node] for node in graph):
+        raise TransnetError(
+            f"The founder has {len(targets):,} outputs, but with intermediate genes the limit is {MAX_OUTPUTS:,}. "
+            "Give targets for some of its genes, and only what leads to them is kept."
+        )
     if "changes" in settings and all("gene" in section for section in targets):
         outputs = [section["gene"] for section in targets]
         filled["changes"] = [_change_with_genes(change, outputs) for change in _listed(settings["changes"])]
