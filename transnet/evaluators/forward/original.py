@@ -5,9 +5,10 @@ import math
 import networkx as nx
 
 from transnet.compiled.jit import kernel
+from transnet.compiled.lanes import LANES, store
 from transnet.compiled.struct import Ints, Struct
 from transnet.evaluators.forward.circuit import Circuit, lay_out, run, take_weights
-from transnet.evaluators.forward.conditions import MUTANT_LEVELS, Conditions
+from transnet.evaluators.forward.conditions import MUTANT_LEVELS, Conditions, ideal_at
 from transnet.model.founder import start_graph
 from transnet.model.genotype import Edges, Genotypes, as_edges
 from transnet.model.network import to_edges
@@ -43,4 +44,7 @@ def express_original(original: Original, conditions: Conditions) -> None:
     trace(original.shape, original.organism, 0)
     lay_out(original.circuit, original.shape, conditions, MUTANT_LEVELS)
     take_weights(original.circuit, original.shape)
+    for output in range(original.circuit.outputs):  # a pass also measures errors, and would stop at a stray NaN
+        for row in range(0, conditions.rows, LANES):
+            store(conditions.values, ideal_at(conditions, output) + row, 0.0)
     run(original.circuit, conditions, conditions.rows, math.inf)
