@@ -50,12 +50,14 @@ nav:
       - own-scenario.md
       - comparisons.md
       - your-data.md
+      - real-networks.md
       - logic.md
       - time.md
       - changes.md
       - populations.md
       - figures.md
       - networks.md
+      - assays.md
       - long-runs.md
       - extending.md
       - theorems.md
