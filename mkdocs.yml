@@ -24,7 +24,7 @@ plugins:
             heading_level: 3
             inherited_members: true
             merge_init_into_class: true
-            separate_signature: true
+            show_labels: false
             show_bases: false
             show_root_heading: true
             show_source: false
