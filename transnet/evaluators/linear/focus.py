@@ -75,6 +75,7 @@ def express_one(focus: Focus, gene: int) -> None:
     _excerpt(organism.genotype, organism.first_row[gene], organism.first_row[gene + 1], focus.its_edges)
     _excerpt(targets, focus.target_row[gene], focus.target_row[gene + 1], focus.its_target)
     trace(signals.topology, focus.its_edges, 0)
+    signals.listed_target = NONE  # the same row now holds another gene's
     express(signals, focus.its_target, 0)
 
 
