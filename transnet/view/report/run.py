@@ -15,7 +15,6 @@ from transnet.analysis.measures import MEASURES
 from transnet.analysis.run_data import RunData
 from transnet.results.folder import write_text
 from transnet.results.inputs import without_folders
-from transnet.scenario.schema import MAX_OUTPUTS
 from transnet.scenario.source import to_toml
 from transnet.scenario.words import key_words
 from transnet.view.answer import about, answer, title_of
@@ -51,7 +50,7 @@ def publish_run(run: RunData, folder: Path, sections: Iterable[Markup] = ()) -> 
     shown, frames = _films_within_budget(run)
     sample = Trajectories.of(run, [*first_replicates(run), *shown])
     drawings = {"loss": plot_loss(run, sample=sample), **degree_figures(run, best)}
-    if not _is_genome(run):
+    if not run.record.problem.is_genome:
         drawings["network"] = draw(run.network(best))
     if predictions(run, best):
         drawings["predictions"] = plot_predictions(run, best)
@@ -148,14 +147,10 @@ def _setting(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) or (isinstance(value, int) and value < 2**63) else value
 
 
-def _is_genome(run: RunData) -> bool:
-    return len(run.record.names.outputs) > MAX_OUTPUTS
-
-
 def _films_within_budget(run: RunData) -> tuple[list[int], int]:
     """Choose the replicates to show (best, median, worst, then the first) and the most frames of each."""
     size = network_size(run)
-    if size > MOST_DRAWN_EDGES or _is_genome(run):
+    if size > MOST_DRAWN_EDGES or run.record.problem.is_genome:
         return [], 0
     count = int(np.clip(EDGE_BUDGET // (size * FEWEST_FRAMES), 1, MOST_FILMS))
     ranked = [run.best_replicate, run.typical_replicate, int(np.argmax(run.network_losses))]
@@ -164,7 +159,7 @@ def _films_within_budget(run: RunData) -> tuple[list[int], int]:
 
 
 def _networks(run: RunData, shown: list[int], films: list[Film]) -> Markup:
-    if _is_genome(run):
+    if run.record.problem.is_genome:
         said = "The networks are too large to draw or to play. The file links.csv lists each one's last edges"
         return page.section("Networks", page.paragraph(f"{said}, and transnet export writes those of any generation."))
     if not films:
