@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from transnet.scenario.schema import MAX_OUTPUTS
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -30,3 +32,7 @@ class Problem:
             **{name: max(getattr(self, name), getattr(other, name)) for name in most},
             **{name: min(getattr(self, name), getattr(other, name)) for name in least},
         )
+
+    @property
+    def is_genome(self) -> bool:
+        return self.outputs > MAX_OUTPUTS
