@@ -24,6 +24,8 @@ def test_a_genome_finds_its_regulators_and_no_others(outputs, tmp_path):
     assert factors.degree.var() / factors.degree.mean() == pytest.approx(1, abs=0.35)
 
     assert {path.stem for path in (tmp_path / "run").glob("*.svg")} == {"degrees", "hubs", "loss"}
-    assert "Degrees and hubs" in (tmp_path / "run" / "report.html").read_text("utf-8")
+    report = (tmp_path / "run" / "report.html").read_text("utf-8")
+    assert "Degrees and hubs" in report
+    assert f"has {genes.degree.sum():,} of the {genes.true_degree.sum():,.0f} true regulators" in report
     with pytest.raises(transnet.TransnetError, match="at most 1,000 outputs"):
         result.animate(tmp_path / "film.gif")

@@ -111,7 +111,10 @@ class Comparison(ManyGenes, Saveable):
 
         write_csv(folder / "summary.csv", self.summary)
         write_csv(folder / "replicates.csv", self.replicates)
-        publish_comparison(self, folder, {"comparison": self.plot(), "network": self.draw()} if self.finished else {})
+        drawings = {"comparison": self.plot()} if self.finished else {}
+        if self.finished and not any(self.run(number).record.problem.is_genome for number in self.finished):
+            drawings["network"] = self.draw()
+        publish_comparison(self, folder, drawings)
 
     def _repr_html_(self) -> str:
         from transnet.comparisons.view.report import comparison_html

@@ -16,6 +16,7 @@ from transnet.wording import counted, listed, rounded, some_replicates
 
 _LEAST_POPULATION = 1000
 _MOST_GENEALOGIES = 20
+_MANY_REGULATORS = 100
 
 
 def title_of(run: RunData) -> str:
@@ -137,8 +138,13 @@ def _truth(run: RunData) -> list[str]:
     whole, impure = int((recovery.missed == 0).sum()), int((recovery.spurious > 0).sum())
     target = f" of {'its' if total == 1 else 'their'} last target" if len(run.changes) else ""
     spurious = counted(recovery.spurious.sum(), "spurious regulator")
+    complete = f"{some_replicates(whole, total)} ended with every true regulator{target}."
+    found, true = recovery.found.sum(), recovery.found.sum() + recovery.missed.sum()
+    if not whole and true >= _MANY_REGULATORS * total:  # missing a few of so many is no failure
+        who = "The network has" if total == 1 else "Together the networks have"
+        complete = f"{who} {found:,} of the {true:,} true regulators{target}."
     return [
-        f"{some_replicates(whole, total)} ended with every true regulator{target}.",
+        complete,
         f"{some_replicates(impure, total)} had {spurious}{' between them' if impure > 1 else ''}."
         if impure
         else "No regulator is spurious.",

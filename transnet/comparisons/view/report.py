@@ -69,7 +69,7 @@ def publish_comparison(data: ManyGenes, folder: Path, drawings: Mapping[str, Fig
     if data.finished and not _is_dense(data) and drawings["comparison"].findobj(QuadMesh):  # the page has its own
         del pictures["comparison"]
     if films:  # the page draws its own, which fit any screen
-        del pictures["network"]
+        pictures.pop("network", None)
     figures = [page.figure(pictures[name], caption) for name, caption in _CAPTIONS.items() if name in pictures]
     links = {number: films[position] for number, position in first_film.items()}
     left_some = len(first_film) < len(data.finished)
