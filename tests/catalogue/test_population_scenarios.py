@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import stats
 
 import transnet
 from transnet.analysis.population import census, genealogy
@@ -54,6 +55,22 @@ def test_clonal_interference_wastes_beneficial_clones():
     scenario = shortened("clonal-interference", {"replicates": 3})
     gains = 10 - transnet.compare(scenario, {"population.size": [1e5, 1e8]}).summary.loss
     assert 1.5 < gains[1] / gains[0] < 3.5
+
+
+def test_sex_speeds_up_only_a_large_population():
+    table = transnet.compare(shortened("why-sex", {"replicates": 24}), {"population.size": [100, 10_000]}).replicates
+    assert (table.outcome == "success").all()
+    times = dict(list(table.groupby(["population.size", "population.recombination"]).generations))
+    assert 2.3 < times[10_000, 0.0].median() / times[10_000, 0.2].median() < 3.7
+    assert stats.mannwhitneyu(times[100, 0.2], times[100, 0.0] / 2, alternative="greater").pvalue < 0.01
+
+
+def test_islands_share_mutations_long_before_they_are_alike():
+    summary = transnet.compare("islands").summary.set_index("population.migration")
+    migrants = 100 * summary.index.to_numpy(float)[1:]
+    assert summary.fst.to_numpy()[1:] == pytest.approx(1 / (1 + 2 * (10 / 9) ** 2 * migrants), rel=0.12)
+    assert summary.fst[0.0] == pytest.approx(0.9, abs=0.02) and summary.fst[0.01] < 0.3
+    assert 0.2 < summary.settled_loss[0.001] / summary.settled_loss[0.0] < 0.33
 
 
 def test_diet_switch_rewires():

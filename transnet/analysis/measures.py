@@ -189,7 +189,7 @@ MEASURES: dict[str, Measure] = {
     "settled_commonest_loss": Measure("settled loss of the commonest genotype", _settled("commonest_loss")),
     "fixations": Measure("fixations", _last("fixations")),
     "diversity": Measure("settled diversity", _settled("diversity")),
-    "fst": Measure("differentiation between demes (Fst)", _fst),
+    "fst": Measure("differentiation (Fst)", _fst),
     "r2": Measure("R² in sample", _score("r2")),
     "held_out_r2": Measure("held-out R²", _score("held_out_r2")),
 }
