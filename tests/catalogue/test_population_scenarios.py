@@ -60,9 +60,9 @@ def test_clonal_interference_wastes_beneficial_clones():
 def test_sex_speeds_up_only_a_large_population():
     table = transnet.compare(shortened("why-sex", {"replicates": 24}), {"population.size": [100, 10_000]}).replicates
     assert (table.outcome == "success").all()
-    times = dict(list(table.groupby(["population.size", "population.recombination"]).generations))
-    assert 2.3 < times[10_000, 0.0].median() / times[10_000, 0.2].median() < 3.7
-    assert stats.mannwhitneyu(times[100, 0.2], times[100, 0.0] / 2, alternative="greater").pvalue < 0.01
+    times = dict(list(table.groupby(["population.size", "variant"]).generations))
+    assert 2.3 < times[10_000, "asexual"].median() / times[10_000, "sexual"].median() < 3.7
+    assert stats.mannwhitneyu(times[100, "sexual"], times[100, "asexual"] / 2, alternative="greater").pvalue < 0.01
 
 
 def test_islands_share_mutations_long_before_they_are_alike():
