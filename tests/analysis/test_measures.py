@@ -81,7 +81,14 @@ def test_the_control_mutates_as_long_as_each_replicate_did():
     assert (control.edges + control.neutral_edges).tolist() == result.replicates.generations.tolist()
 
 
-@pytest.mark.parametrize("engine", [{}, {"population": {"size": 10, "mutation_rate": 1.0, "model": "tournament"}}])
+@pytest.mark.parametrize(
+    "engine",
+    [
+        {},
+        {"population": {"size": 10, "mutation_rate": 1.0, "model": "tournament"}},
+        {"population": {"size": 10, "mutation_rate": 1.0}, "changes": {"at": 2, "population": {"strength": 50}}},
+    ],
+)
 def test_the_control_is_blind_to_the_target(engine):
     from transnet.runs.control import control_networks
 

@@ -33,6 +33,9 @@ def _without_selection(settings: Settings, record: Record) -> Settings:
         changes |= {"selection.rule": "beneficial-neutral", "selection.tolerance": _ANY_LOSS}
         changes |= {"mutation.offspring": brood}
     control = overridden(settings, changes)
+    for change in control.get("changes", ()):
+        if "strength" in change.get("population", ()):
+            change["population"]["strength"] = 0.0
     return {key: value for key, value in control.items() if key != "plugins" or value}
 
 

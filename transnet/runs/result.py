@@ -16,7 +16,7 @@ from transnet.results.life import Saveable
 from transnet.results.record import Record
 from transnet.results.store import Store
 from transnet.runs.prepare import prepare
-from transnet.scenario.source import Settings, read_settings
+from transnet.scenario.source import Settings, overridden, read_settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +50,7 @@ class Result(RunData, Saveable):
     def experiment(self) -> Experiment:
         """The run prepared again from its scenario, for the assays that need its whole table or its plug-ins."""
         try:
-            experiment = prepare(self.scenario)
+            experiment = prepare(overridden(self.scenario, {"measures": None}))
         except TransnetError as error:
             raise TransnetError(f"An assay needs the run's table and plug-ins. {error}") from None
         if [environment.fingerprint() for environment in experiment.environments] != self.record.facts["inputs"]:
