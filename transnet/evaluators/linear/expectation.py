@@ -2,12 +2,15 @@
 
 import math
 
+import numpy as np
+
 from transnet.compiled.inner import inner
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Struct, tail
 from transnet.evaluators.linear.signals import (
     NO_MODULE,
     Signals,
+    as_matrices,
     demand,
     first_column,
     first_module,
@@ -44,6 +47,18 @@ def new_expectation(signals: Signals) -> Expectation:
         cached_column=rows,
         cached_row=width,
     )
+
+
+def column_moments(expectation: Expectation) -> tuple[Floats, Floats]:
+    """For Python, once all are projected: each level's and demand's moments with the columns, and their powers."""
+    signals = expectation.signals
+    (weights, _), read = as_matrices(signals), signals.column[: signals.columns]
+    if not (signals.table_rows or signals.modules):
+        return weights, np.ones(len(read))
+    moments = expectation.projections[: len(weights) * (len(read) + signals.modules)].reshape(len(weights), -1)
+    if not signals.table_rows:
+        return moments[:, : len(read)], np.ones(len(read))
+    return moments[:, : len(read)], expectation.cache[(expectation.cached_row[read] - 1) * expectation.width + read]
 
 
 @kernel

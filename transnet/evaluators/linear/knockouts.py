@@ -4,10 +4,10 @@ Without some of the edges from one regulator, each output loses that regulator's
 of loss is then twice the level's moment with the errors, weighted by those gains, plus its power times their squares.
 """
 
-import numpy as np
-
 from transnet.compiled.struct import Floats, Ints
 from transnet.evaluators.linear.evaluator import Parabolas, prepare
+from transnet.evaluators.linear.expectation import column_moments
+from transnet.evaluators.linear.signals import as_matrices
 
 
 class LinearKnockouts:
@@ -15,18 +15,11 @@ class LinearKnockouts:
 
     def __init__(self, evaluator: Parabolas) -> None:
         prepare(evaluator)
-        expectation, signals, shape = evaluator.brood.expectation, evaluator.brood.signals, evaluator.mutator.parent
-        genes, columns = shape.genes, signals.columns
-        self._signals, self._shape = signals, shape
-        self._gains = signals.gains[: genes * shape.outputs].reshape(genes, -1)
-        self._levels = signals.weights[: genes * columns].reshape(genes, columns)
-        # The moments of each gene's level, and of each demand, with the columns.
-        moments = expectation.projections[: 2 * genes * (columns + signals.modules)].reshape(2 * genes, -1)
-        self._demands = moments[genes:, :columns]
-        self._gene_powers, self._column_powers = (moments[:genes, :columns] * self._levels).sum(1), np.ones(columns)
-        if signals.table_rows:
-            read = signals.column[:columns]
-            self._column_powers = expectation.cache[(expectation.cached_row[read] - 1) * expectation.width + read]
+        self._signals, self._shape = evaluator.brood.signals, evaluator.mutator.parent
+        genes, (weights, self._gains) = self._shape.genes, as_matrices(self._signals)
+        moments, self._column_powers = column_moments(evaluator.brood.expectation)
+        self._levels, self._demands = weights[:genes], moments[genes:]
+        self._gene_powers = (moments[:genes] * self._levels).sum(axis=1)
 
     def change_without(self, cut: Ints) -> float:
         """`cut` lists the positions of edges from one regulator."""

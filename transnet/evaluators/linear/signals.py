@@ -70,6 +70,13 @@ def new_signals(environment: Environment, topology: Topology, target_edges: int)
     )
 
 
+def as_matrices(signals: Signals) -> tuple[Floats, Floats]:
+    """Views for Python, without padding: the weights of the levels and demands, and the gains."""
+    genes, outputs = signals.topology.genes, signals.topology.outputs
+    weights = signals.weights[: 2 * genes * signals.stride].reshape(2 * genes, -1)
+    return weights[:, : signals.columns], signals.gains[: genes * padded(outputs)].reshape(genes, -1)[:, :outputs]
+
+
 @inline_kernel
 def demand(signals: Signals, gene: int) -> int:
     return signals.topology.genes + gene
