@@ -19,6 +19,7 @@ _HOMES = {
     "Observer": "evolve.observers",
     "Simulation": "runs.simulation",
     "Snapshot": "runs.snapshot",
+    "Frozen": "runs.freezer",
     "Result": "runs.result",
     "SearchResult": "searches.result",
     "Comparison": "comparisons.result",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from transnet.evolve.observers import Observer as Observer
     from transnet.formats.network.read import read_network as read_network
     from transnet.formats.network.write import write_network as write_network
+    from transnet.runs.freezer import Frozen as Frozen
     from transnet.runs.result import Result as Result
     from transnet.runs.simulation import Simulation as Simulation
     from transnet.runs.snapshot import Snapshot as Snapshot

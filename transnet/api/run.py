@@ -10,7 +10,7 @@ from transnet.runs.prepare import prepare
 from transnet.runs.result import Result
 from transnet.runs.simulation import Simulation, run_through
 from transnet.runs.threads import check_workers
-from transnet.scenario.source import Source, is_comparison, read_settings, with_plugins
+from transnet.scenario.source import Source, is_comparison, read_settings, with_plugins, with_start
 
 
 def run(
@@ -20,6 +20,7 @@ def run(
     *,
     progress: bool = False,
     observers: Iterable[Any] = (),
+    start: Any = None,
     mutator: Callable[..., Any] | None = None,
     selection: Callable[..., Any] | None = None,
     environment: Callable[..., Any] | None = None,
@@ -41,6 +42,8 @@ def run(
         Whether to show a progress bar.
     observers
         Functions of a snapshot, `transnet.Observer`s, or SimPy processes that watch the run and may act on it.
+    start
+        In place of the scenario's founder: a result's `freeze()`, a results folder, or a network.
     mutator
         `mutator(parent, rng, m)` returns the brood, as graphs.
     selection
@@ -73,7 +76,7 @@ def run(
     """
     check_workers(workers)
     settings = with_plugins(
-        read_settings(scenario),
+        with_start(read_settings(scenario), start),
         mutator=mutator,
         selection=selection,
         environment=environment,

@@ -34,7 +34,8 @@ def _size(experiment: Experiment) -> int:
 def _fingerprint(experiment: Experiment) -> int:
     """Of all that a cell read from files."""
     tables = [environment.fingerprint() for environment in experiment.environments]
-    read = [tables, asdict(experiment.names), experiment.scenario.network.start, experiment.fold_of, experiment.known]
+    start = experiment.scenario.network.model_dump(include={"start"}, warnings=False)["start"]
+    read = [tables, asdict(experiment.names), start, experiment.fold_of, experiment.known]
     return zlib.crc32(json.dumps(read).encode())
 
 

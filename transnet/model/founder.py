@@ -1,9 +1,10 @@
-"""The organism of generation 0: no edges, a given network, or full layers of random weights."""
+"""The organism of generation 0: no edges, a given network, frozen ones, or full layers of random weights."""
 
 import functools
 import itertools
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -16,22 +17,35 @@ from transnet.model.response import responses
 from transnet.scenario.founder import GENE_ATTRIBUTES, nested_start
 from transnet.scenario.genes import Genes
 from transnet.scenario.genome import most_edges
-from transnet.scenario.schema import MAX_DEPTH, NetworkSection
+from transnet.scenario.schema import MAX_DEPTH, FrozenSection, NetworkSection
 
 _MAX_NET_WEIGHT = 1e150  # its square, the loss, must be a double
 _WEIGHT_RANGE = (0.5, 1.0)  # of a dense founder's weights, before scaling
 
 
+class FrozenClone(NamedTuple):
+    edges: Edges
+    copies: int
+    deme: int
+
+
 @dataclass(frozen=True, eq=False)
 class Founder:
-    edges: Edges
+    edges: Edges  # of frozen organisms, the largest
     genes: int  # outputs and intermediates
     extremes: tuple[int, int, float, int] = (0, 0, 0.0, 0)  # bounds on fan-in, depth, weight and intermediates
     widths: tuple[int, ...] = ()  # of a dense founder: the factors, each layer, the outputs
     scale: float = 0.0
+    frozen: dict[int, list[FrozenClone]] = field(default_factory=dict)  # by the replicate that they came from
+
+    def thaw(self, replicate: int) -> list[FrozenClone]:
+        """The clones of the same replicate, if there are any; else the frozen populations take turns."""
+        return self.frozen.get(replicate) or list(self.frozen.values())[replicate % len(self.frozen)]
 
     def draw(self, seed: int, replicate: int) -> Edges:
         """A dense founder's weights are positive, and the product of its layers has the norm `scale`."""
+        if self.frozen:
+            return max(self.thaw(replicate), key=lambda clone: clone.copies).edges
         if not self.widths:
             return self.edges
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(replicate, 1)))
@@ -47,16 +61,35 @@ def build_founder(network: NetworkSection, genes: Genes, names: Names) -> tuple[
     """Return the founder, and the names with its genes among them. `network.start` is left self-contained."""
     if network.start_layers is not None:
         return _dense_founder(network.start_layers, network.start_scale or 1.0, genes, names), names
+    if isinstance(network.start, list):
+        return _frozen_founder(network.start, genes, names)
     start = nested_start(network.start or {}, names.outputs)
     if network.start:
         network.start = dict(start)
+    if arisen := sorted(set(start) - set(names.outputs)):
+        names = replace(names, founder_genes=arisen)
+    return _given_founder(start, genes, names), names
+
+
+def _frozen_founder(sections: list[FrozenSection], genes: Genes, names: Names) -> tuple[Founder, Names]:
+    starts = [nested_start(section.organism, names.outputs) for section in sections]
+    names = replace(names, founder_genes=sorted(set().union(*starts) - set(names.outputs)))
+    founders, frozen = [_given_founder(start, genes, names) for start in starts], defaultdict(list)
+    for section, founder in zip(sections, founders, strict=True):
+        frozen[section.replicate].append(FrozenClone(founder.edges, section.count, section.deme))
+    found: Any = tuple(map(max, zip(*(founder.extremes for founder in founders), strict=True)))
+    return replace(max(founders, key=lambda founder: len(founder.edges)), extremes=found, frozen=dict(frozen)), names
+
+
+def _given_founder(start: dict[str, dict[str, Any]], genes: Genes, names: Names) -> Founder:
+    if not start and not genes.basal:
+        return Founder(as_edges([]), len(names.outputs) + len(names.founder_genes))
     graph = start_graph(start, names)
     check_numbers(graph, "network.start")
     check_wiring(graph, names, "network.start", genes.feedback)
     found = extremes(graph, genes.feedback, set(names.outputs))
     if found[1] > MAX_DEPTH:
         raise TransnetError(f"The founder has a depth of {found[1]:,}; the limit is {MAX_DEPTH}.")
-    names = replace(names, founder_genes=sorted(set(start) - set(names.outputs)))
     gene_ids = {gene: i for i, gene in enumerate(names.outputs + names.founder_genes)}
     edges = to_edges(graph, genes, names, gene_ids, "network.start")
     if genes.is_plain and not all(
@@ -65,7 +98,7 @@ def build_founder(network: NetworkSection, genes: Genes, names: Names) -> tuple[
         raise TransnetError(
             f"The founder's weights multiply to over {_MAX_NET_WEIGHT:g} along a path. Use smaller ones."
         )
-    return Founder(edges, len(gene_ids), found), names
+    return Founder(edges, len(gene_ids), found)
 
 
 def start_graph(start: dict[str, dict[str, Any]], names: Names) -> nx.DiGraph:

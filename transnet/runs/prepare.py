@@ -1,5 +1,6 @@
 """From settings to an experiment: files read, the model built, defaults filled."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from transnet.model.names import Names
 from transnet.model.network import check_limits
 from transnet.model.newcomer import newcomer
 from transnet.model.target import build_target, output_names
+from transnet.runs.freezer import last_organisms
 from transnet.runs.sizing import size_up
 from transnet.scenario.circuit_defaults import fill_time
 from transnet.scenario.defaults import fill_defaults, fill_shapes
@@ -24,7 +26,7 @@ from transnet.scenario.genes import BOUNDED, Genes
 from transnet.scenario.genome import check_outputs
 from transnet.scenario.real_network import adopted
 from transnet.scenario.schedule import Timetable
-from transnet.scenario.schema import ChangeSection, EnvironmentSection, Scenario, TargetSection
+from transnet.scenario.schema import ChangeSection, EnvironmentSection, FrozenSection, Scenario, TargetSection
 from transnet.scenario.source import Settings
 from transnet.scenario.spelling import spell_as_table
 from transnet.scenario.validate import validate
@@ -39,6 +41,8 @@ def prepare(settings: Settings) -> Experiment:
     written_out, founder_notes = adopted(settings)
     scenario = validate(written_out)
     own_frames(scenario)
+    if isinstance(scenario.network.start, str) and os.path.isdir(scenario.network.start):
+        scenario.network.start = [FrozenSection(**entry) for entry in last_organisms(scenario.network.start).tolist()]
     first = scenario.environment
     if isinstance(first.factors, str):
         first.factors = read_names(first.factors)

@@ -15,6 +15,7 @@ from transnet.results.folder import write_csv
 from transnet.results.life import Saveable
 from transnet.results.record import Record
 from transnet.results.store import Store
+from transnet.runs.freezer import Frozen, freeze
 from transnet.runs.prepare import prepare
 from transnet.scenario.source import Settings, overridden, read_settings
 
@@ -79,6 +80,15 @@ class Result(RunData, Saveable):
         from transnet.runs.control import control_networks
 
         return replicate_motifs(control_networks(self.scenario, self.record))
+
+    def freeze(self, generation: int | None = None, replicate: int | None = None) -> Frozen:
+        """Every organism of a generation, by default the last, with its count: a `start` for another run.
+
+        Each new replicate then starts from the old one of its number, or all from the one `replicate` given here.
+        One that had already ended gives its last organisms, unless it went extinct.
+        """
+        settings = {key: value for key, value in self.scenario.items() if key != "measures"}
+        return freeze(self.record, lambda: prepare(settings), generation, replicate)
 
     @property
     def plot(self) -> "Plots":

@@ -18,7 +18,7 @@ from transnet.runs.prepare import prepare
 from transnet.runs.progress import progress_bar
 from transnet.runs.result import Result
 from transnet.runs.threads import check_workers
-from transnet.scenario.source import Settings, Source, is_comparison, read_settings, with_plugins
+from transnet.scenario.source import Settings, Source, is_comparison, read_settings, with_plugins, with_start
 
 
 class Simulation(Driver):
@@ -46,10 +46,11 @@ class Simulation(Driver):
         *,
         progress: bool = False,
         observers: Iterable[Any] = (),
+        start: Any = None,
         **plugins: Callable[..., Any] | None,
     ) -> None:
         check_workers(workers)
-        settings, watchers = with_plugins(read_settings(scenario), **plugins), as_watchers(observers)
+        settings, watchers = with_plugins(with_start(read_settings(scenario), start), **plugins), as_watchers(observers)
         if is_comparison(settings):
             raise TransnetError("A simulation is a single run, and this scenario is a comparison.")
         self._open(prepare(settings), out, workers, progress, watchers)

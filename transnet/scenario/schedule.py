@@ -180,7 +180,7 @@ class Timetable:
 
 
 def in_brief(scenario: Scenario) -> Scenario:
-    """The scenario with one change of each kind: all that an evaluator asks of them, however many there are."""
+    """All that an evaluator asks of a scenario, however long it is: no founder, and one change of each kind."""
 
     def kind(change: ChangeSection) -> tuple[Any, ...]:
         targets = change.targets or [change.target or []]
@@ -188,4 +188,7 @@ def in_brief(scenario: Scenario) -> Scenario:
         has_formula = any(target.formula for sections in targets for target in sections)
         return has_formula, frozenset((each.kind, bool(each.smoothness)) for each in environments)
 
-    return scenario.model_copy(update={"changes": list({kind(each): each for each in scenario.changes}.values())})
+    update: dict[str, Any] = {"changes": list({kind(each): each for each in scenario.changes}.values())}
+    if scenario.network.start:
+        update["network"] = scenario.network.model_copy(update={"start": None})
+    return scenario.model_copy(update=update)

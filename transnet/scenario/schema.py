@@ -152,6 +152,25 @@ class StartOptions(Section):
     target_first: bool | None = None
     columns: dict[str, str | int] | None = None
     ignore_case: bool | None = None
+class FrozenSection(Section):
+    """A clone of a population to start from."""
+
+    organism: dict[Name, Regulation]
+    count: Annotated[Count, Field(le=MAX_POPULATION)] = 1
+    replicate: Annotated[Whole, Field(ge=0)] = 0
+    deme: Annotated[Whole, Field(ge=0)] = 0
+
+
+def _as_clone(value: Any) -> Any:
+    """A snapshot's `organisms` are pairs."""
+    return {"organism": value[0], "count": value[1]} if isinstance(value, list) and len(value) == 2 else value
+
+
+Founders = Annotated[
+    Annotated[list[Annotated[FrozenSection, BeforeValidator(_as_clone)]], Field(min_length=1), Tag("<list>")]
+    | Annotated[Start, Tag("<one>")],
+    Discriminator(lambda value: "<list>" if isinstance(value, list) else "<one>"),
+]
 
 
 class NetworkSection(Section):
@@ -163,7 +182,7 @@ class NetworkSection(Section):
     output_gate: Gate | None = None
     basal: bool | None = None
     feedback: bool | None = None
-    start: Start | None = None
+    start: Founders | None = None
     start_options: StartOptions | None = None
     cut_cycles: bool | None = None
     start_layers: Annotated[list[Count], Field(max_length=MAX_DEPTH - 1)] | None = None

@@ -144,6 +144,12 @@ def with_plugins(settings: Settings, **plugins: Any) -> Settings:
     return overridden(settings, given) if given else settings
 
 
+def with_start(settings: Settings, start: Any) -> Settings:
+    """Return the settings with `start`, unless it is None, in place of their founder."""
+    keys = {"network.start": start, "network.start_layers": None, "network.start_scale": None}
+    return settings if start is None else overridden(settings, keys)
+
+
 def parse_value(text: str) -> Any:
     """A value typed on the command line: TOML where it is that, else the text itself. Nothing unsets."""
     try:

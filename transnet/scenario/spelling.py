@@ -20,7 +20,7 @@ def spell_as_table(scenario: Scenario, factors: list[str], outputs: list[str]) -
         target.weights = _respelt(target.weights or {}, find_factor)
     for target in formulas:
         target.formula = _respelt_formula(target.formula or "", find_factor)
-    if scenario.network.start:
+    if isinstance(scenario.network.start, dict | str):
         start = nested_start(scenario.network.start, outputs)
         regulators = {name for weights in start.values() for name in weights}
         genes: dict[str, dict[str, float]] = {}

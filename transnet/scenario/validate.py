@@ -16,6 +16,7 @@ from transnet.scenario.schema import (
     SECTIONS,
     ChangeSection,
     EnvironmentSection,
+    FrozenSection,
     IntroduceSection,
     PopulationChange,
     PopulationSection,
@@ -85,7 +86,8 @@ def _suggest_key(path: list[str]) -> str:
     *parents, key = path
     if parents == ["changes", "population"] and key in SECTIONS["population"].model_fields:
         return f" It is fixed for a whole run. These can change: {', '.join(PopulationChange.model_fields)}."
-    sections: dict[str, type[Section]] = {**SECTIONS, "introduce": IntroduceSection, "start_options": StartOptions}
+    inner = {"introduce": IntroduceSection, "start": FrozenSection, "start_options": StartOptions}
+    sections: dict[str, Any] = {**SECTIONS, **inner}
     section = sections[parents[-1] if parents[-1] in sections else parents[-1][:-1]] if parents else Scenario
     valid = [*section.model_fields, *(() if parents else ("vary", "variants"))]
     homes = [f"in [{name}]" for name, other in SECTIONS.items() if key in other.model_fields]

@@ -6,11 +6,22 @@ import numpy as np
 
 from transnet.compiled.struct import Ints
 from transnet.evolve.population.state import COLUMNS, SCALARS, Population
+from transnet.model.founder import FrozenClone
 from transnet.model.genotype import Edges
 from transnet.model.mutation import INTRODUCED, NONE
 
 _COUNT, _PARENT, _CHILDREN = map(COLUMNS.index, ("count", "parent", "children"))
 _ALIVE, _NEXT_IDENTITY, _ROOT, _COMMONEST = map(SCALARS.index, ("alive", "next_identity", "root", "commonest"))
+
+
+def thawed(clones: list[FrozenClone], demes: int) -> Population:
+    """Frozen clones keep their demes if there are as many as before. Otherwise each deme has them all."""
+    rows = {key: row for row, key in enumerate(dict.fromkeys(clone.edges.tobytes() for clone in clones))}
+    counts, keeps_demes = np.zeros((demes, len(rows)), np.int64), {clone.deme for clone in clones} == set(range(demes))
+    for clone in clones:
+        counts[clone.deme if keeps_demes else slice(None), rows[clone.edges.tobytes()]] += clone.copies
+    genotypes = [np.frombuffer(key).reshape(-1, 3) for key in rows]
+    return _recounted(Population.founded(genotypes, [1] * len(rows), demes), counts)
 
 
 def resampled(population: Population, size: int, rng: np.random.Generator) -> Population:
