@@ -12,7 +12,7 @@ from transnet.model.genotype import Edges
 
 def floor(environment: Environment, target: Edges, limits: tuple[int, int, float]) -> float:
     """Each output can have a tree of its own, which reads at most fan-in ^ depth factors."""
-    outputs = np.split(target, np.flatnonzero(np.diff(target[:, 0])) + 1)
+    outputs = [target] if target[0, 0] == target[-1, 0] else np.split(target, np.flatnonzero(np.diff(target[:, 0])) + 1)
     return sum(_output_floor(environment, edges[:, 1].astype(np.int64), edges[:, 2], limits) for edges in outputs)
 
 

@@ -6,6 +6,7 @@ With NUMBA_BOUNDSCHECK=1 the arrays keep their lengths and every index is checke
 """
 
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any, ClassVar, TypeAlias, get_type_hints
 
 import numba
@@ -38,6 +39,7 @@ Singles: TypeAlias = NDArray[np.float32]
 _ELEMENTS = {Ints: "int64", Shorts: "int16", Floats: "float64", Singles: "float32"}
 _WORD = ir.IntType(64)
 _CACHE_LINE = 64
+_first_byte = c_char.from_buffer
 
 
 class StructType(types.Type):
@@ -69,24 +71,32 @@ class Struct:
         cls._numba_type_ = StructType(cls, fields)
 
     def __init__(self, **fields: Any) -> None:
-        words = np.zeros(2 * len(self._layout), np.int64)
-        views = {int: words.data, float: words.view(np.float64).data}
-        self.__dict__.update(_views=views, _as_parameter_=words.ctypes.data)  # the address, as ctypes names it
-        for name, value in fields.items():
-            setattr(self, name, value)
+        memory = bytearray(16 * len(self._layout))
+        views = {int: memoryview(memory).cast("q"), float: memoryview(memory).cast("d")}
+        self.__dict__.update(_views=views, _as_parameter_=addressof(_first_byte(memory)))  # as ctypes names it
+        self._fill(fields)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        word, kind = self._layout[name]
-        words = self._views[int]
-        if kind in self._views:
-            self._views[kind][word] = kind(value)
-            return
-        if isinstance(kind, str):
-            value = np.zeros(value, kind) if isinstance(value, int) else np.ascontiguousarray(value, kind)
-            words[word], words[word + 1] = value.ctypes.data, value.size
-        else:
-            words[word] = value._as_parameter_
-        self.__dict__[name] = value  # keeps the memory alive
+        self._fill({name: value})
+
+    def _fill(self, fields: dict[str, Any]) -> None:
+        layout, views, kept = self._layout, self._views, self.__dict__
+        words = views[int]
+        for name, value in fields.items():
+            word, kind = layout[name]
+            if kind in views:
+                views[kind][word] = kind(value)
+                continue
+            if type(kind) is str:
+                value = np.zeros(value, kind) if type(value) is int else np.ascontiguousarray(value, kind)
+                # `ctypes.data` is slow, but the quick way needs a byte that can be written.
+                words[word] = (
+                    addressof(_first_byte(value)) if value.size and value.flags.writeable else value.ctypes.data
+                )
+                words[word + 1] = value.size
+            else:
+                words[word] = value._as_parameter_
+            kept[name] = value  # keeps the memory alive
 
     def __getattr__(self, name: str) -> Any:
         word, kind = self._layout.get(name, (0, None))
@@ -101,7 +111,7 @@ class Struct:
 def aligned(length: int, dtype: type[np.generic]) -> Any:
     """An uninitialised array that starts on a cache line, so that no vector load straddles two."""
     raw = np.empty(length + _CACHE_LINE, dtype)
-    start = -raw.ctypes.data % _CACHE_LINE // raw.itemsize
+    start = -addressof(_first_byte(raw)) % _CACHE_LINE // raw.itemsize
     return raw[start : start + length]
 
 

@@ -49,7 +49,7 @@ class Batch(ABC):
         """`states` holds those of the replicates that have already begun."""
         self.experiment, self.replicates = experiment, replicates
         scenario, columns = experiment.scenario, len(self.history_columns)
-        self.standings = np.tile(jn.fresh_standing(experiment.founder.genes, columns), (len(replicates), 1))
+        self.standings = jn.fresh_standing(experiment.founder.genes, columns)[None].repeat(len(replicates), axis=0)
         self.latest = self.standings[:, len(jn.STANDING) :]
         self.latest[:, jn.REPLICATE] = replicates
         for member, replicate in enumerate(replicates if states else ()):
@@ -223,8 +223,8 @@ class Batch(ABC):
 
     def _hold(self) -> None:
         """Keep, for the next checkpoint, the states of the members that have moved."""
-        watched = [jn.STATUS, len(jn.STANDING) + jn.GENERATION]
-        moved = np.flatnonzero((self.standings[:, watched] != self._saved[:, watched]).any(axis=1)).tolist()
+        differs = self.standings != self._saved
+        moved = (differs[:, jn.STATUS] | differs[:, len(jn.STANDING) + jn.GENERATION]).nonzero()[0].tolist()
         if moved:
             self._saved = self.standings.copy()
             for member, organism in zip(moved, self.organisms(moved), strict=True):

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 from urllib.parse import quote
 
 from transnet.errors import TransnetError
@@ -18,6 +18,7 @@ from transnet.errors import TransnetError
 FORMAT = 2
 _APPLICATION_ID = 0x54524E54  # "TRNT"
 _BUSY_SECONDS = 5
+_MOST_SPARE_PAGES = 256
 _SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {_APPLICATION_ID};
@@ -60,7 +61,10 @@ def _can_map_files(folder: Path) -> bool:
 class Database:
     """In a file, or in memory. Hold `lock` to use it."""
 
-    def __init__(self, path: Path | None, options: str = "") -> None:
+    # Making the tables and preparing the queries would take longer than a small run, so one is kept for the next.
+    _spare: ClassVar[list[sqlite3.Connection]] = []
+
+    def __init__(self, path: Path | None, options: str = "", connection: sqlite3.Connection | None = None) -> None:
         self.path, self.lock = path, threading.RLock()
         self.format = FORMAT
         self.failure: BaseException | None = None
@@ -69,14 +73,25 @@ class Database:
         self._has_tried_log = False
         with self.errors():
             uri = f"file:{quote(os.fsencode(path), safe='')}?{options}" if path else ":memory:"
-            self.connection = sqlite3.connect(uri, _BUSY_SECONDS, check_same_thread=False, uri=True)
+            self.connection = connection or sqlite3.connect(uri, _BUSY_SECONDS, check_same_thread=False, uri=True)
 
     def __del__(self) -> None:
-        if hasattr(self, "connection"):
+        if not hasattr(self, "connection"):
+            return
+        if self.path or self.failure or self._spare or self._pragma("page_count") > _MOST_SPARE_PAGES:
             self.connection.close()
+        else:
+            self._spare.append(self.connection)
 
     @classmethod
     def create(cls, path: Path | None = None) -> "Database":
+        if not path:
+            with suppress(IndexError):
+                database = cls(None, connection=cls._spare.pop())
+                for table in TABLES:
+                    database.connection.execute(f"DELETE FROM {table}")
+                database.connection.commit()
+                return database
         database = cls(path)
         try:
             database.admit_readers()
@@ -135,7 +150,7 @@ class Database:
     def reading(self) -> Iterator[sqlite3.Connection]:
         """What is read inside is of one moment, even while another process writes."""
         with self.lock, self.errors():
-            is_outermost = not self.connection.in_transaction
+            is_outermost = bool(self.path) and not self.connection.in_transaction
             if is_outermost:
                 self.connection.execute("BEGIN")
             try:
@@ -164,11 +179,15 @@ class Database:
     def damaged(self, how: object) -> TransnetError:
         return TransnetError(f"{self.path} is truncated or damaged: {how}. Restore it, or run its scenario.toml again.")
 
-    @contextmanager
-    def errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
+    def errors(self) -> "Database":
+        """Within it, SQLite's errors are explained."""
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: Any, error: BaseException | None, __: Any) -> None:
+        if isinstance(error, sqlite3.Error):
             raise self._explained(error) from None
 
     def _explained(self, error: sqlite3.Error) -> TransnetError:

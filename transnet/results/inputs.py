@@ -17,6 +17,8 @@ def storable(settings: Any, folder: Path | None = None) -> Any:
     frames: dict[int, str] = {}
 
     def stored(value: Any) -> Any:
+        if type(value) in (int, float, bool):
+            return value
         if callable(value):
             return plugin_name(value)
         if hasattr(value, "columns"):

@@ -3,7 +3,7 @@
 import functools
 import platform
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -67,7 +67,7 @@ def describe(
         "derived": experiment.derived,
         "suggested": experiment.suggested,
         "problem": vars(experiment.problem),
-        "names": asdict(experiment.names),
+        "names": {field.name: getattr(experiment.names, field.name) for field in fields(Names)},
         "history_columns": list(history_columns),
         "standing_columns": list(jn.STANDING),
         "operators": list(MUTATIONS),
@@ -114,7 +114,9 @@ def keep_target(experiment: Experiment, store: Store, position: int, only: list[
     if experiment.targets[position].is_random:
         replicates = sorted(set(only or range(experiment.scenario.replicates)))
     drawn = experiment.target_edges(position, replicates)
-    rows = np.column_stack([np.repeat(replicates, [len(edges) for edges in drawn]), np.concatenate(drawn)])
+    sizes = [len(edges) for edges in drawn]
+    rows = np.empty((sum(sizes), 4))
+    rows[:, 0], rows[:, 1:] = np.array(replicates).repeat(sizes), np.concatenate(drawn)
     store.put_rows(f"target-{position}", rows)
     keep_columns(experiment, store, drawn)
 

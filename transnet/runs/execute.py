@@ -44,7 +44,7 @@ def execute(experiment: Experiment, store: Store, workers: int = 1, progress: Pr
 def conclude(experiment: Experiment, store: Store, workers: int, progress: Progress | None) -> None:
     """Add the scores, floors and measures of replicates that have all ended."""
     score(experiment, store, functools.partial(evolve, workers=workers, keeps_logs=False), progress)
-    store.put_rows("floors", _floors(experiment, Record(store)))
+    store.put_rows("floors", _floors(experiment, store))
     if stored_names(experiment.scenario.measures):
         from transnet.analysis.stored_measures import store_measures  # pandas is slow to import
 
@@ -54,13 +54,10 @@ def conclude(experiment: Experiment, store: Store, workers: int, progress: Progr
 def begin(experiment: Experiment, store: Store, settings: Settings | None = None) -> None:
     """Store what a resume and a reader need, having checked that any run that is there is this one."""
     settings = settings or settings_of(experiment.scenario)
-    facts, earlier = (
-        describe(experiment, settings, batch_kind(experiment).history_columns, store.folder),
-        store.get("run"),
-    )
+    facts = describe(experiment, settings, batch_kind(experiment).history_columns, store.folder)
     facts["notes"] = [*facts["notes"], *theorem_notes(experiment)]
     facts["judged_column"] = batch_kind(experiment).judged_column
-    if earlier:
+    if earlier := store.get("run"):
         if (earlier["inputs"], earlier["names"]) != (facts["inputs"], facts["names"]):
             raise TransnetError("The expression table has changed since this run began, so it cannot be continued.")
         if earlier["fold_of"] != facts["fold_of"]:
@@ -72,13 +69,10 @@ def begin(experiment: Experiment, store: Store, settings: Settings | None = None
         keep_targets(experiment, store)
 
 
-def _floors(experiment: Experiment, record: Record) -> Floats:
-    @functools.cache
-    def floor_of(world: World, replicate: int) -> float:
-        return floor_in(experiment.setting(world, [replicate]), experiment.limits)
-
+def _floors(experiment: Experiment, store: Store) -> Floats:
     replicates = range(experiment.scenario.replicates)
-    worlds = map(record.world, replicates) if experiment.scenario.changes else [World()] * len(replicates)
+    worlds = map(Record(store).world, replicates) if experiment.scenario.changes else [World()] * len(replicates)
     is_random = [target.is_random for target in experiment.targets]
-    floors = [floor_of(world, i if is_random[world.target] else 0) for i, world in enumerate(worlds)]
-    return np.column_stack([replicates, floors])
+    cases = [(world, i if is_random[world.target] else 0) for i, world in enumerate(worlds)]
+    floors = {(world, i): floor_in(experiment.setting(world, [i]), experiment.limits) for world, i in set(cases)}
+    return np.array([replicates, [floors[case] for case in cases]]).T

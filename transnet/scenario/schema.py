@@ -282,6 +282,8 @@ class Scenario(Section):
 
     def all_targets(self) -> list[list[TargetSection]]:
         """The first target, then those of the changes in order."""
+        if not self.changes:
+            return [self.target]
         later = (change.targets or ([change.target] if change.target else []) for change in self.changes)
         return [self.target, *(target for targets in later for target in targets)]
 

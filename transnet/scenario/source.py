@@ -54,6 +54,8 @@ def _copy(settings: Mapping[str, Any], folder: Path) -> Settings:
 
 def _plain(value: Any, folder: Path, key: str = "") -> Any:
     """Copy into built-in types, with the paths of files made absolute from `folder`."""
+    if type(value) in (int, float, bool):
+        return value
     key = key.rpartition(".")[2]
     if key == "measures":
         return named_measures(_plain(value, folder, "weights"))  # the user names its keys too
