@@ -19,7 +19,7 @@ from transnet.runs.sizing import size_up
 from transnet.scenario.defaults import fill_shapes
 from transnet.scenario.exactness import can_be_solved, has_closed_form, is_estimated
 from transnet.scenario.problem import Problem
-from transnet.scenario.schedule import Change
+from transnet.scenario.schedule import Change, Schedule
 from transnet.scenario.schema import Scenario
 from transnet.scenario.source import Settings, map_values, read_settings
 from transnet.scenario.spelling import spell_as_table
@@ -31,6 +31,7 @@ class Acts:
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
         self._latest: dict[str, Change] = {}  # the acts of one generation, by their settings
+        self._schedules: dict[int, Schedule] = {}  # of the replicates that have been acted on
         self._unsaved: dict[Change, None] = {}
         self._recorded: list[tuple[list[float], str, float]] = []
 
@@ -39,19 +40,23 @@ class Acts:
         experiment, timetable = self._experiment, self._experiment.timetable
         act = read_settings({**act, "at": at})
         key = repr(map_values(act, lambda value: id(value) if hasattr(value, "columns") else value))
+        if replicate not in self._schedules:
+            self._schedules[replicate] = timetable.schedule(replicate)
+        schedule = self._schedules[replicate]
         change, own = self._latest.get(key), timetable.own(replicate)
         if change and not (own and own[-1].number >= change.number):  # the same act on another replicate
-            check_introduction(experiment, change.section, replicate)
+            check_introduction(experiment, change.section, schedule)
             timetable.extend(change, replicate)
         else:
-            change = self._add({**act, "replicates": [replicate]}, replicate)
+            change = self._add({**act, "replicates": [replicate]}, schedule)
             if any(earlier.first != at for earlier in self._latest.values()):
                 self._latest.clear()
             self._latest[key] = change
+        schedule.add(change)
         self._unsaved[change] = None
         return change
 
-    def _add(self, act: Settings, replicate: int) -> Change:
+    def _add(self, act: Settings, schedule: Schedule) -> Change:
         experiment, names = self._experiment, self._experiment.names
         trial = self._with(act)
         section, targets, environments = trial.changes[-1], [], []
@@ -68,12 +73,12 @@ class Acts:
         if section.environment:
             environments = [build_environment(section.environment, trial, names, experiment.measurements)]
         if targets or environments:
-            world = experiment.timetable.schedule(replicate).world_at(act["at"])
+            world = schedule.world_at(act["at"])
             target = targets[0] if targets else experiment.targets[world.target]
             environment = environments[0] if environments else experiment.environments[world.environment]
             problem = problem.or_harder(size_up(trial, [(target, environment)], names, experiment.founder))
             self._check_same_scoring(trial, problem)
-        check_introduction(experiment, section, replicate)
+        check_introduction(experiment, section, schedule)
         if section.population or problem != experiment.problem:
             batch_kind(experiment).check(replace(experiment, scenario=trial, problem=problem), 1)
         experiment.problem = problem

@@ -1,5 +1,6 @@
 """From settings to an experiment: files read, the model built, defaults filled."""
 
+import functools
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,7 @@ from transnet.scenario.founder import nested_start
 from transnet.scenario.genes import BOUNDED, Genes
 from transnet.scenario.genome import check_outputs
 from transnet.scenario.real_network import adopted
-from transnet.scenario.schedule import Timetable
+from transnet.scenario.schedule import Schedule, Timetable
 from transnet.scenario.schema import ChangeSection, EnvironmentSection, FrozenSection, Scenario, TargetSection
 from transnet.scenario.source import Settings
 from transnet.scenario.spelling import spell_as_table
@@ -92,8 +93,10 @@ def prepare(settings: Settings) -> Experiment:
     )
     check_limits(founder.extremes, scenario, "The founder")
     settle_newcomers(scenario, names.outputs)
+    schedule_of = functools.cache(timetable.schedule)
     for section in scenario.changes:
-        check_introduction(experiment, section, (section.replicates or [0])[0])
+        if section.introduce:
+            check_introduction(experiment, section, schedule_of((section.replicates or [0])[0]))
     return experiment
 
 
@@ -104,7 +107,7 @@ def settle_newcomers(scenario: Scenario, outputs: list[str]) -> None:
             section.introduce.organism = dict(nested_start(section.introduce.organism, outputs))
 
 
-def check_introduction(experiment: Experiment, section: ChangeSection, replicate: int) -> None:
+def check_introduction(experiment: Experiment, section: ChangeSection, schedule: Schedule) -> None:
     if not section.introduce:
         return
     organism, count, population = section.introduce.organism, section.introduce.count, experiment.scenario.population
@@ -113,7 +116,7 @@ def check_introduction(experiment: Experiment, section: ChangeSection, replicate
     if count > 1:
         if not population:
             raise TransnetError(f"A lineage is one organism, so {count:,} cannot be introduced.")
-        size = experiment.timetable.schedule(replicate).population_at(section.at, population).organisms
+        size = schedule.population_at(section.at, population).organisms
         if count > size:
             raise TransnetError(f"{count:,} organisms cannot be introduced into a population of {size:,}.")
 
