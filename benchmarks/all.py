@@ -10,6 +10,7 @@ SCRIPTS = (
     "circuits.py",
     "genomes.py",
     "populations.py",
+    "stepping.py",
     "comparisons.py",
     "first_run.py",
     "commands.py",
