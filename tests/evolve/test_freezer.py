@@ -73,7 +73,10 @@ def test_a_frozen_population_suits_any_size_and_a_lineage():
         assert sum(count for _, count in found) == 500
         assert all(edges in [old for old, _ in census(organisms)] for edges, _ in found)
         new.result().plot.muller()
-    assert census(transnet.Simulation(LINEAGES, start=organisms).snapshots()[0].organisms)[0][0] == census(organisms[:1])[0][0]
+    assert (
+        census(transnet.Simulation(LINEAGES, start=organisms).snapshots()[0].organisms)[0][0]
+        == census(organisms[:1])[0][0]
+    )
 
 
 def test_frozen_ancestors_can_be_compared():
