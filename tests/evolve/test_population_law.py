@@ -9,8 +9,6 @@ from agreement import SIGNIFICANCE, categories_p
 from scipy import stats
 
 import transnet
-from transnet.evolve.population.batch import PopulationBatch
-from transnet.evolve.population.state import Population
 from transnet.scenario.source import overridden
 
 ONE_EDGE = {
@@ -41,14 +39,11 @@ FIXATION = {"moran": moran_fixation, "wright-fisher": wright_fisher_fixation}
 
 
 def count_fixations(model, size, fitness, replicates):
-    """Start one mutant of the given relative fitness among residents, and count how often it takes over."""
-    genotypes = [np.array([[0, 0, 0.0]]), np.array([[0, 0, 1 - np.sqrt(1 - np.log(fitness))]])]
+    """Introduce one mutant of the given relative fitness among residents, and count how often it takes over."""
+    mutant = {"TF0": 1 - np.sqrt(1 - np.log(fitness))}  # the residents have no edge, and a loss of 1
     population = {"size": size, "mutation_rate": 0.0, "model": model, "strength": 1.0}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(PopulationBatch, "found", lambda *_: Population.founded(genotypes, [size - 1, 1]))
-        result = transnet.run(
-            {**ONE_EDGE, "replicates": replicates, "generations": 20 * size, "population": population}
-        )
+    scenario = {**ONE_EDGE, "replicates": replicates, "generations": 20 * size, "population": population}
+    result = transnet.run(scenario, start={}, observers=transnet.Observer(lambda now: now.introduce(mutant), at=0))
     last = result.history.groupby("replicate").last()
     assert (last.clones == 1).all()
     assert ((last.loss != 1) == (last.fixations == 1)).all()

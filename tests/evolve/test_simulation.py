@@ -15,6 +15,7 @@ from transnet import TransnetError
 from transnet.evolve.lineage.batch import LineageBatch
 from transnet.runs import herd
 from transnet.scenario.source import overridden
+from transnet.view.answer import answer
 
 A, B = ({"weights": {name: 1.0, "TF5": -0.5}} for name in ("TF0", "TF1"))
 MODULES = {"modules": 2, "smoothness": 0.5}
@@ -176,6 +177,16 @@ def test_an_interrupted_run_with_acts_resumes_exactly(scenario, is_scheduled, tm
             pass
     assert len(saves) > 100
     assert_same(result, whole)
+
+
+def test_the_answer_follows_each_replicates_own_change():
+    changes = [{"at": 1, "target": B, "replicates": [0]}, {"at": 300, "target": B, "replicates": [1]}]
+    result = transnet.run({**LINEAGES, "generations": 600, "changes": changes})
+    assert result.replicates.solved_at.between(2, 299).all()
+    said = " ".join(answer(result))
+    assert "2 of 3 replicates met a new target between generations 1 and 300" in said
+    assert "2 of 3 replicates had reached the goal" in said
+    assert result.rewiring.set_index("regulator").loc["TF1", ["gained", "replicates"]].tolist() == [2, 2]
 
 
 def test_a_result_so_far_stays_as_it_was_and_can_be_resumed(tmp_path):

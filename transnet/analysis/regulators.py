@@ -87,10 +87,10 @@ def recovery(record: Record, links: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(counts).where(pd.Series(wanted.any(axis=1)), axis=0).reset_index(names="replicate")
 
 
-def rewiring(record: Record, before: int, ends: dict[int, int]) -> pd.DataFrame:
-    """See `RunData.rewiring`. It compares the generation `before` with each of some replicates' `ends`."""
+def rewiring(record: Record, spans: dict[int, tuple[int, int]]) -> pd.DataFrame:
+    """See `RunData.rewiring`. It compares two generations of each of some replicates."""
     counts: dict[str, Counter[tuple[int, int]]] = {fate: Counter() for fate in FATES}
-    for replicate, end in ends.items():
+    for replicate, (before, end) in spans.items():
         old, new = (
             {link for link, neutral in Neutrality(record, organism, replicate, when).links().items() if not neutral}
             for when, organism in zip((before, end), record.organisms(replicate, [before, end]), strict=True)
@@ -99,4 +99,4 @@ def rewiring(record: Record, before: int, ends: dict[int, int]) -> pd.DataFrame:
             counts[fate].update(links)
     rows = [(*link, *(counts[fate][link] for fate in FATES)) for link in sorted(set().union(*counts.values()))]
     table = pd.DataFrame(rows, columns=["output", "factor", *FATES], dtype=int)
-    return with_names(record, table.assign(replicates=len(ends)))
+    return with_names(record, table.assign(replicates=len(spans)))

@@ -180,11 +180,15 @@ class RunData(Assays):
         It compares the networks just before the last counted change with those at the end of that turn. With no
         such change, it compares the founders with the last networks.
         """
-        if (at := self.last_change) is None:
+        if self.last_change is None:
             living = self.replicates[self.replicates.outcome != "extinct"]
-            return regulators.rewiring(self.record, 0, dict(zip(living.replicate, living.generations, strict=True)))
-        living = self.changes[(self.changes["at"] == at) & self.changes.counted & ~self.changes.extinct]
-        return regulators.rewiring(self.record, at - 1, dict(zip(living.replicate, living.until, strict=True)))
+            spans = zip([0] * len(living), living.generations, strict=True)
+        else:
+            counted = self.changes[self.changes.counted]
+            last = counted.groupby("replicate")["at"].transform("max") if self.worlds_differ else self.last_change
+            living = counted[(counted["at"] == last) & ~counted.extinct]
+            spans = zip(living["at"] - 1, living.until, strict=True)
+        return regulators.rewiring(self.record, dict(zip(living.replicate, spans, strict=True)))
 
     @functools.cached_property
     def motifs(self) -> pd.DataFrame:
@@ -245,6 +249,12 @@ class RunData(Assays):
         if self.record.scenario.changes and self.record.facts["judges_last_world"]:
             return int(np.count_nonzero(self._outcomes == "success"))
         return int(self.replicates.solved_at.count())
+
+    @property
+    def worlds_differ(self) -> bool:
+        """Whether the world changed for some replicates when it did not for others."""
+        schedules = map(self.record.schedule_of, range(len(self.record.latest)))
+        return len({tuple(schedule.changes) for schedule in set(schedules)}) > 1
 
     @property
     def targets_differ(self) -> bool:

@@ -74,6 +74,11 @@ class Batch(ABC):
         self._world, self._quota = self.schedule.world_at(self.generation), 1
         self._goal: int | None = None  # of the kernel, until every member has reached it
         self.capacity = 0
+        self._newcomer: tuple[IntroduceSection | None, int, Edges] = (
+            None,
+            0,
+            _NOTHING,
+        )  # the latest, for the next member
         self._held: dict[int, State] = {}
         self._logged: dict[str, list[Floats]] = defaultdict(list)
         self._saved = self.standings.copy()
@@ -172,7 +177,10 @@ class Batch(ABC):
         """An organism to introduce, whose new genes become the member's."""
         assert isinstance(section.organism, dict)
         experiment, next_gene = self.experiment, int(self.standings[member, jn.NEXT_GENE])
-        organism = newcomer(section.organism, experiment.brief, experiment.names, next_gene, "An organism")
+        if self._newcomer[:2] != (section, next_gene):
+            edges = newcomer(section.organism, experiment.brief, experiment.names, next_gene, "An organism")
+            self._newcomer = section, next_gene, edges
+        organism = self._newcomer[2]
         self.standings[member, jn.NEXT_GENE] = max(next_gene, gene_after(organism))
         return organism
 

@@ -14,7 +14,7 @@ from transnet.model.target import build_target
 from transnet.results.inputs import write_inputs
 from transnet.results.record import describe, keep_table, keep_target, settings_of
 from transnet.results.store import Store
-from transnet.runs.prepare import build_environment, check_introduction, own_frames, settle_newcomers
+from transnet.runs.prepare import build_environment, check_introduction, check_room, own_frames, settle_newcomers
 from transnet.runs.sizing import size_up
 from transnet.scenario.defaults import fill_shapes
 from transnet.scenario.exactness import can_be_solved, has_closed_form, is_estimated
@@ -45,7 +45,7 @@ class Acts:
         schedule = self._schedules[replicate]
         change, own = self._latest.get(key), timetable.own(replicate)
         if change and not (own and own[-1].number >= change.number):  # the same act on another replicate
-            check_introduction(experiment, change.section, schedule)
+            check_room(experiment, change.section, schedule)
             timetable.extend(change, replicate)
         else:
             change = self._add({**act, "replicates": [replicate]}, schedule)

@@ -108,15 +108,19 @@ def settle_newcomers(scenario: Scenario, outputs: list[str]) -> None:
 
 
 def check_introduction(experiment: Experiment, section: ChangeSection, schedule: Schedule) -> None:
-    if not section.introduce:
-        return
-    organism, count, population = section.introduce.organism, section.introduce.count, experiment.scenario.population
-    assert isinstance(organism, dict) and section.at
-    newcomer(organism, experiment.brief, experiment.names, experiment.founder.genes, "The organism to introduce")
+    if section.introduce:
+        organism, who = section.introduce.organism, "The organism to introduce"
+        assert isinstance(organism, dict)
+        newcomer(organism, experiment.brief, experiment.names, experiment.founder.genes, who)
+    check_room(experiment, section, schedule)
+
+
+def check_room(experiment: Experiment, section: ChangeSection, schedule: Schedule) -> None:
+    count, population = section.introduce.count if section.introduce else 0, experiment.scenario.population
     if count > 1:
         if not population:
             raise TransnetError(f"A lineage is one organism, so {count:,} cannot be introduced.")
-        size = schedule.population_at(section.at, population).organisms
+        size = schedule.population_at(section.at or 0, population).organisms
         if count > size:
             raise TransnetError(f"{count:,} organisms cannot be introduced into a population of {size:,}.")
 

@@ -51,7 +51,7 @@ def _goal(run: RunData) -> list[str]:
     table, epsilon = run.replicates, run.record.scenario.epsilon
     if epsilon is None:
         return []
-    first = run.changes["at"].min() if len(run.changes) else math.inf
+    first = run.changes.groupby("replicate")["at"].min().reindex(table.index).fillna(math.inf)
     total, solved = len(table), table.solved_at[table.solved_at < first]
     who, goal = some_replicates(len(solved), total), goal_of(run)
     if solved.max() == 0:

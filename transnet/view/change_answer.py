@@ -35,7 +35,7 @@ def _when(run: RunData, table: pd.DataFrame) -> str:
     times = sorted(set(table["at"].tolist()))
     what, loss = _what_changed(run, table), rounded(table.loss.median())
     after = f"a median loss of {loss}" if len(table) > 1 else f"a loss of {loss}"
-    if len(run.record.timetable.groups(range(len(run.replicates)))) > 1:
+    if run.worlds_differ:
         who = some_replicates(table.replicate.nunique(), len(run.replicates))
         when = (
             f"at generation {times[0]:,}" if len(times) == 1 else f"between generations {times[0]:,} and {times[-1]:,}"
@@ -91,9 +91,11 @@ def rewiring_sentences(run: RunData) -> list[str]:
     total = int(table.replicates[0])
     if (at := run.last_change) is None:
         opening = "Compared with the founder,"
+    elif run.worlds_differ:
+        opening = "Of the replicates whose world changed, after the last change that each met,"
     else:
         opening = f"After the change at generation {at:,},"
-    survivor = "surviving " if total < len(run.replicates) else ""
+    survivor = "surviving " if total < len(run.replicates) and not run.worlds_differ else ""
     if run.targets_differ:
         means = [f"{fate} {rounded(table[fate].sum() / total)}" for fate in FATES]
         return [f"{opening} a {survivor}network {listed(means)} of its regulators on average."]
