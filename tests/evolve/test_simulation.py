@@ -1,6 +1,7 @@
 """Stepping a run by hand, and acting on it."""
 
 import copy
+import itertools
 import pickle
 import threading
 
@@ -201,6 +202,28 @@ def test_a_result_so_far_stays_as_it_was_and_can_be_resumed(tmp_path):
     assert "interventions in all" in (tmp_path / "report.html").read_text()
     with pytest.raises(TransnetError, match="closed"):
         sim.snapshots()[0].resize(3)
+
+
+@KINDS
+def test_after_ctrl_c_a_simulation_can_be_seen_acted_on_and_finished(scenario, monkeypatch):
+    sim, calls = transnet.Simulation(scenario), itertools.count()
+    kind = herd.batch_kind(sim._experiment)
+    live = kind.live
+
+    def live_until_ctrl_c(self, bench, until, quota):
+        is_done = live(self, bench, until, 1)
+        if next(calls) == 40:
+            raise KeyboardInterrupt
+        return is_done
+
+    monkeypatch.setattr(kind, "live", live_until_ctrl_c)
+    monkeypatch.setattr("transnet.evolve.clock._PAUSE_SECONDS", -1)
+    with pytest.raises(KeyboardInterrupt):
+        sim.run()
+    assert [now.generation for now in sim.snapshots()] == [13] * 3
+    sim.snapshots()[2].set_target(B)
+    sim.run()
+    assert_same(sim.result(), transnet.run({**scenario, "changes": {"at": 14, "target": B, "replicates": [2]}}))
 
 
 def test_a_closed_simulation_frees_its_folder(tmp_path, monkeypatch):

@@ -136,6 +136,10 @@ class Batch(ABC):
     def running(self) -> list[int]:
         return np.flatnonzero(self.standings[:, jn.STATUS] == jn.RUNNING).tolist()
 
+    @property
+    def heading(self) -> int:
+        return self.generation if self._goal is None else self._goal
+
     def advance(self, until: int, pause: Callable[[], None]) -> None:
         """Bring the members to generation `until`. It calls `pause` often, when every member's state is whole."""
         while self.generation < until and self.journal.running:

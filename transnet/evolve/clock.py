@@ -48,6 +48,9 @@ class Clock(simpy.Environment):
         self._reach(math.floor(time), self.peek())
         self._now = time
 
+    def skip_to(self, time: float) -> None:
+        self._now = max(self.now, min(time, self.peek()))
+
 
 def paced(amount: int, seconds: float) -> int:
     """How much work to take on next, after `amount` took so long, to keep saving and Ctrl-C prompt.

@@ -65,7 +65,11 @@ class Driver:
             until = math.inf
         elif isinstance(until, bool) or not isinstance(until, int | numbers.Real) or not until >= clock.now:
             raise TransnetError(f"`until` should be a generation from {clock.now:g}, the present one, not {until!r}.")
-        clock.run_through(max(min(until, budget), clock.now))
+        try:
+            clock.run_through(max(min(until, budget), clock.now))
+        except KeyboardInterrupt:
+            clock.skip_to(self._herd.furthest)  # where the other replicates can join the foremost
+            raise
 
     def run_to_end(self, progress: Progress | None) -> None:
         self._herd.progress = progress

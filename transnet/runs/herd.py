@@ -86,6 +86,12 @@ class Herd:
             return True
         return all(share.batch and not share.batch.journal.running for share in self._shares)
 
+    @property
+    def furthest(self) -> int:
+        """The latest generation that any replicate has reached, or was bound for when Ctrl-C came."""
+        budget = self.experiment.generations
+        return max((s.batch.heading if s.batch else budget if s.done else -1 for s in self._shares), default=budget)
+
     def check_open(self) -> None:
         if self.is_closed:
             raise TransnetError("This simulation is closed. Start a new one, or `transnet.resume` its folder.")
