@@ -7,6 +7,7 @@ from collections import Counter
 import networkx as nx
 import numpy as np
 import reference
+from reference_interventions import intervene
 
 _SERIAL = itertools.count()
 
@@ -97,7 +98,10 @@ def evolve(scenario, world, rng):
     """The last row of history of one population."""
     population, is_extinct = scenario["population"], False
     demes = [[reference.founder(scenario, world)] * population["size"]] * population["demes"]
-    for _ in range(scenario["generations"]):
+    for now in range(1, scenario["generations"] + 1):
+        for change in (change for change in scenario.get("changes", ()) if change["at"] == now):
+            demes = intervene(demes, change, rng, scenario, world)
+            scenario = {**scenario, "population": scenario["population"] | change.get("population", {})}
         children = generation(demes, rng, scenario, world)
         if is_extinct := not any(children):
             break

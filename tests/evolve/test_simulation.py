@@ -84,6 +84,23 @@ def test_a_run_stepped_by_hand_equals_run(scenario, changes):
     assert sorted(seen) == list(whole.history[["replicate", "generation", "loss"]].itertuples(index=False, name=None))
 
 
+def test_each_deme_is_resized_and_the_rates_between_them_change():
+    population = {"size": 30, "demes": 3, "mutation_rate": 0.0, "strength": 0.0}
+    sim = transnet.Simulation({**POPULATIONS, "replicates": 1, "population": population})
+    (now,) = sim.snapshots()
+    now.introduce(graph_of(RELAY), 45)
+    now.resize(2)
+    sim.run(until=30)
+    (now,) = sim.snapshots()
+    assert [[count for _, count in deme] for deme in now.demes] == [[2]] * 3
+    assert len(now.organisms) == 2
+    now.set_population({"size": 500, "migration": 0.5, "recombination": 0.5})
+    sim.run(until=33)
+    demes = sim.snapshots()[0].demes
+    assert all(len(deme) > 2 and sum(count for _, count in deme) == 500 for deme in demes)
+    assert transnet.run({**sim.scenario, "generations": 33}).history.equals(sim.result().history)
+
+
 @pytest.mark.parametrize("model", ["wright-fisher", "moran", "tournament"])
 def test_acts_equal_the_same_changes_in_a_scenario(model):
     scenario = {**POPULATIONS, "population": {"size": 50, "mutation_rate": 0.2, "model": model}}

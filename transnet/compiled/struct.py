@@ -39,7 +39,7 @@ Singles: TypeAlias = NDArray[np.float32]
 _ELEMENTS = {Ints: "int64", Shorts: "int16", Floats: "float64", Singles: "float32"}
 _WORD = ir.IntType(64)
 _CACHE_LINE = 64
-_first_byte = c_char.from_buffer
+_first_byte: Callable[[Any], c_char] = c_char.from_buffer
 
 
 class StructType(types.Type):

@@ -45,7 +45,7 @@ class Acts:
         schedule = self._schedules[replicate]
         change, own = self._latest.get(key), timetable.own(replicate)
         if change and not (own and own[-1].number >= change.number):  # the same act on another replicate
-            check_room(experiment, change.section, schedule)
+            check_room(experiment, change.section, change.number, schedule)
             timetable.extend(change, replicate)
         else:
             change = self._add({**act, "replicates": [replicate]}, schedule)
@@ -78,7 +78,7 @@ class Acts:
             environment = environments[0] if environments else experiment.environments[world.environment]
             problem = problem.or_harder(size_up(trial, [(target, environment)], names, experiment.founder))
             self._check_same_scoring(trial, problem)
-        check_introduction(experiment, section, schedule)
+        check_introduction(experiment, section, len(experiment.scenario.changes), schedule)
         if section.population or problem != experiment.problem:
             batch_kind(experiment).check(replace(experiment, scenario=trial, problem=problem), 1)
         experiment.problem = problem

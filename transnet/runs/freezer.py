@@ -118,7 +118,8 @@ def _same_experiment(record: Record, prepared: Callable[[], Experiment]) -> Expe
 
 
 def _evolve_again(experiment: Experiment, replicate: int, generation: int) -> jn.State:
-    batch, states = batch_kind(experiment)(experiment, [replicate], {}), {}
+    batch = batch_kind(experiment)(experiment, [replicate], {})
+    states: dict[int, jn.State] = {}
     for until in strides(batch.generation, generation):
         batch.advance(until, lambda: None)
         states |= batch.checkpoint().states

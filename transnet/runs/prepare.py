@@ -94,9 +94,9 @@ def prepare(settings: Settings) -> Experiment:
     check_limits(founder.extremes, scenario, "The founder")
     settle_newcomers(scenario, names.outputs)
     schedule_of = functools.cache(timetable.schedule)
-    for section in scenario.changes:
+    for number, section in enumerate(scenario.changes):
         if section.introduce:
-            check_introduction(experiment, section, schedule_of((section.replicates or [0])[0]))
+            check_introduction(experiment, section, number, schedule_of((section.replicates or [0])[0]))
     return experiment
 
 
@@ -107,20 +107,20 @@ def settle_newcomers(scenario: Scenario, outputs: list[str]) -> None:
             section.introduce.organism = dict(nested_start(section.introduce.organism, outputs))
 
 
-def check_introduction(experiment: Experiment, section: ChangeSection, schedule: Schedule) -> None:
+def check_introduction(experiment: Experiment, section: ChangeSection, number: int, schedule: Schedule) -> None:
     if section.introduce:
         organism, who = section.introduce.organism, "The organism to introduce"
         assert isinstance(organism, dict)
         newcomer(organism, experiment.brief, experiment.names, experiment.founder.genes, who)
-    check_room(experiment, section, schedule)
+    check_room(experiment, section, number, schedule)
 
 
-def check_room(experiment: Experiment, section: ChangeSection, schedule: Schedule) -> None:
+def check_room(experiment: Experiment, section: ChangeSection, number: int, schedule: Schedule) -> None:
     count, population = section.introduce.count if section.introduce else 0, experiment.scenario.population
     if count > 1:
         if not population:
             raise TransnetError(f"A lineage is one organism, so {count:,} cannot be introduced.")
-        size = schedule.population_at(section.at or 0, population).organisms
+        size = schedule.population_at(section.at or 0, population, before=number + 1).organisms
         if count > size:
             raise TransnetError(f"{count:,} organisms cannot be introduced into a population of {size:,}.")
 

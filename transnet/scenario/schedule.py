@@ -66,9 +66,9 @@ class Schedule:
         for key, value in values.items():
             bisect.insort(self._values.setdefault(key, []), (change.first, change.number, value))
 
-    def _latest(self, key: str, generation: int, default: Any) -> tuple[int, int, Any]:
+    def _latest(self, key: str, generation: int, default: Any, before: float = math.inf) -> tuple[int, int, Any]:
         values = self._values.get(key, ())
-        count = bisect.bisect(values, (generation + 1,))
+        count = bisect.bisect(values, (generation, before))
         return values[count - 1] if count else (0, 0, default)
 
     def world_at(self, generation: int) -> World:
@@ -82,9 +82,10 @@ class Schedule:
                     environment = max(environment, (*since, change.environments[turn % len(change.environments)]))
         return World(target[2], environment[2])
 
-    def population_at(self, generation: int, first: PopulationSection) -> PopulationSection:
+    def population_at(self, generation: int, first: PopulationSection, before: float = math.inf) -> PopulationSection:
+        """Of the generation's own changes, only those with a number below `before` count."""
         keys = self._values.keys() - {"targets", "environments"}
-        changed = {key: self._latest(key, generation, getattr(first, key))[2] for key in keys}
+        changed = {key: self._latest(key, generation, getattr(first, key), before)[2] for key in keys}
         return first.model_copy(update=changed) if changed else first
 
     def at(self, generation: int) -> list[Change]:

@@ -25,7 +25,7 @@ from transnet.evolve.population.chronicle import (
 from transnet.evolve.population.cohorts import new_cohorts
 from transnet.evolve.population.couples import new_couples
 from transnet.evolve.population.draws import new_urn
-from transnet.evolve.population.edits import invaded, resampled
+from transnet.evolve.population.edits import invaded, resampled, sizes, thawed
 from transnet.evolve.population.index import new_index
 from transnet.evolve.population.nursery import NEEDS_EDGES, NEEDS_SLOTS, NEEDS_WIDTH, ROOM_ENOUGH, Nursery
 from transnet.evolve.population.state import Population, bytes_per_clone, pool, saved_bytes_per_clone, take_out
@@ -149,7 +149,18 @@ class PopulationBatch(Batch):
     def found(self, replicate: int) -> Population:
         """The population of generation 0."""
         experiment, section = self.experiment, _section(self.experiment)
-        return Population.founded([experiment.founder.draw(experiment.seed, replicate)], [section.size], section.demes)
+        founder = experiment.founder
+        if not founder.frozen:
+            return Population.founded([founder.draw(experiment.seed, replicate)], [section.size], section.demes)
+        population = thawed(founder.thaw(replicate), section.demes)
+        # Only Wright-Fisher parents may number more or fewer than their offspring.
+        if population.alive > 1 and (section.model == "wright-fisher" or (sizes(population) == section.size).all()):
+            return population
+        return resampled(population, section.size, self._generator(replicate, 0))
+
+    def _generator(self, replicate: int, generation: int) -> np.random.Generator:
+        key = replicate, _INTERVENING, generation
+        return np.random.default_rng(np.random.SeedSequence(self.experiment.seed, spawn_key=key))
 
     def _follow(self, section: PopulationSection) -> None:
         """Give the kernels this size and these rates."""
@@ -168,8 +179,7 @@ class PopulationBatch(Batch):
         clones, everyone = self._nursery.clones, list(range(len(self.replicates)))
         populations = [take_out(clones, member) for member in everyone]
         for member in members:
-            key = self.replicates[member], _INTERVENING, generation
-            rng = np.random.default_rng(np.random.SeedSequence(self.experiment.seed, spawn_key=key))
+            rng = self._generator(self.replicates[member], generation)
             for section in (change.section for change in changes):
                 if section.population and section.population.size:
                     populations[member] = resampled(populations[member], section.population.size, rng)

@@ -52,6 +52,11 @@ def invaded(
     return _recounted(_with_clone(population, organism, generation), counts)
 
 
+def sizes(population: Population) -> Ints:
+    """Of each deme."""
+    return _counts(population).sum(axis=1)
+
+
 def _counts(population: Population) -> Ints:
     """Demes x living clones."""
     if not len(population.cohorts):
