@@ -55,6 +55,7 @@ nav:
       - time.md
       - changes.md
       - populations.md
+      - acting.md
       - figures.md
       - networks.md
       - assays.md

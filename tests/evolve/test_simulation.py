@@ -323,7 +323,9 @@ def test_formulas_and_tables_can_be_changed():
     gates = {**LINEAGES, "environment": {"kind": "binary", "factors": ["a", "b"]}, "target": {"formula": "a or b"}}
     frame = pd.DataFrame(np.random.default_rng(1).normal(size=(30, 4)), columns=list("abcy"))
     table = {**LINEAGES, "environment": {"table": frame}, "target": {"column": "y"}, "folds": 0}
+    real = {**gates, "network": {"gate": "sigmoid", "start": {"output": {"a": 2, "b": -2}}}}
     for scenario, act in (
+        (real, lambda now: now.set_target({"founder": True})),
         (gates, lambda now: now.set_target({"formula": "a and b"})),
         (table, lambda now: now.set_environment({"smoothness": 0.5})),
     ):

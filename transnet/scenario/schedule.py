@@ -181,7 +181,7 @@ class Timetable:
 
 
 def in_brief(scenario: Scenario) -> Scenario:
-    """All that an evaluator asks of a scenario, however long it is: no founder, and one change of each kind."""
+    """All that an evaluator asks of a scenario, however long it is: no frozen organisms, and one change of each kind."""
 
     def kind(change: ChangeSection) -> tuple[Any, ...]:
         targets = change.targets or [change.target or []]
@@ -190,6 +190,6 @@ def in_brief(scenario: Scenario) -> Scenario:
         return has_formula, frozenset((each.kind, bool(each.smoothness)) for each in environments)
 
     update: dict[str, Any] = {"changes": list({kind(each): each for each in scenario.changes}.values())}
-    if scenario.network.start:
+    if isinstance(scenario.network.start, list):
         update["network"] = scenario.network.model_copy(update={"start": None})
     return scenario.model_copy(update=update)

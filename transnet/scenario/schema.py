@@ -152,6 +152,8 @@ class StartOptions(Section):
     target_first: bool | None = None
     columns: dict[str, str | int] | None = None
     ignore_case: bool | None = None
+
+
 class FrozenSection(Section):
     """A clone of a population to start from."""
 
