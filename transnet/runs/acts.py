@@ -26,6 +26,8 @@ from transnet.scenario.spelling import spell_as_table
 from transnet.scenario.validate import validate
 from transnet.theorems.verdict import theorem_notes
 
+_USERS = 4  # sets users' random numbers apart from a replicate's others
+
 
 class Acts:
     def __init__(self, experiment: Experiment) -> None:
@@ -33,6 +35,7 @@ class Acts:
         self._latest: dict[str, Change] = {}  # the acts of one generation, by their settings
         self._schedules: dict[int, Schedule] = {}  # of the replicates that have been acted on
         self._unsaved: dict[Change, None] = {}
+        self._generators: dict[int, tuple[int, np.random.Generator]] = {}
         self._recorded: list[tuple[list[float], str, float]] = []
 
     def make(self, replicate: int, at: int, act: Settings) -> Change:
@@ -125,6 +128,13 @@ class Acts:
     def record(self, row: list[float], values: Mapping[str, Any]) -> None:
         """Keep users' numbers with a row of the history."""
         self._recorded += [(row, name, float(value)) for name, value in values.items()]
+
+    def generator(self, replicate: int, generation: int) -> np.random.Generator:
+        """Random numbers for users. All snapshots of a replicate's generation share them."""
+        if self._generators.get(replicate, (None,))[0] != generation:
+            seeds = np.random.SeedSequence(self._experiment.seed, spawn_key=(replicate, _USERS, generation))
+            self._generators[replicate] = generation, np.random.default_rng(seeds)
+        return self._generators[replicate][1]
 
     def save(self, store: Store) -> None:
         if self._unsaved:

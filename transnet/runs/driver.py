@@ -4,7 +4,6 @@ import math
 import numbers
 from collections.abc import Sequence
 
-import numpy as np
 import simpy
 
 from transnet.errors import TransnetError
@@ -15,8 +14,6 @@ from transnet.model.experiment import Experiment
 from transnet.results.store import Store
 from transnet.runs.herd import Herd, Progress
 from transnet.runs.snapshot import Snapshot
-
-_USERS = 4  # sets users' random numbers apart from a replicate's others
 
 
 class Driver:
@@ -33,7 +30,6 @@ class Driver:
         self._experiment, self._store = experiment, store
         self._herd = Herd(experiment, store, workers, keeps_logs)
         self._clock = Clock(min(self._herd.generation + 1, experiment.generations), self._herd.reach)
-        self._generators: dict[int, tuple[int, np.random.Generator]] = {}
         for watcher in () if self._herd.is_over else watchers:
             self._clock.process(watcher(self._clock, self))
 
@@ -86,7 +82,7 @@ class Driver:
         batches = self._herd.batches()
         for batch in batches:
             is_alive = (batch.latest[:, jn.GENERATION] == generation) & (batch.standings[:, jn.STATUS] != jn.DIED)
-            found += [Snapshot(self, batch, member) for member in is_alive.nonzero()[0].tolist()]
+            found += [Snapshot(self._herd, batch, member) for member in is_alive.nonzero()[0].tolist()]
         return sorted(found, key=lambda snapshot: snapshot.replicate) if len(batches) > 1 else found
 
     def stop(self) -> None:
@@ -96,10 +92,3 @@ class Driver:
         for batch in self._herd.batches():
             for member in batch.running():
                 batch.stop(member)
-
-    def _generator(self, replicate: int, generation: int) -> np.random.Generator:
-        """What `Snapshot.rng` gives. All snapshots of a replicate's generation share it."""
-        if self._generators.get(replicate, (None,))[0] != generation:
-            seeds = np.random.SeedSequence(self._experiment.seed, spawn_key=(replicate, _USERS, generation))
-            self._generators[replicate] = generation, np.random.default_rng(seeds)
-        return self._generators[replicate][1]

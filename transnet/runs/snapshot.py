@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import networkx as nx
 import numpy as np
@@ -12,10 +12,8 @@ from transnet.evolve import journal as jn
 from transnet.evolve.batch import Batch
 from transnet.model.genotype import Edges
 from transnet.model.network import check_numbers, to_graph
+from transnet.runs.herd import Herd
 from transnet.scenario.founder import check_attributes
-
-if TYPE_CHECKING:
-    from transnet.runs.driver import Driver
 
 _WHO = "The organism to introduce"
 _GRAPH_EDITS = [name for name in dir(nx.DiGraph) if name.startswith(("add_", "remove_", "clear"))]
@@ -54,10 +52,10 @@ class Snapshot:
     nothing. A replicate that has just stopped at success goes on if it is acted on.
     """
 
-    __slots__ = ("_batch", "_driver", "_member", "generation", "loss", "replicate")
+    __slots__ = ("_batch", "_herd", "_member", "generation", "loss", "replicate")
 
-    def __init__(self, driver: "Driver", batch: Batch, member: int) -> None:
-        self._driver, self._batch, self._member = driver, batch, member
+    def __init__(self, herd: Herd, batch: Batch, member: int) -> None:
+        self._herd, self._batch, self._member = herd, batch, member
         self.replicate = batch.replicates[member]
         self.generation = int(batch.latest[member, jn.GENERATION])
         self.loss = float(batch.latest[member, jn.LOSS])
@@ -88,7 +86,7 @@ class Snapshot:
     @property
     def rng(self) -> np.random.Generator:
         """Random numbers that depend only on the seed, the replicate and the generation. Evolution uses others."""
-        return self._driver._generator(self.replicate, self.generation)
+        return self._herd.acts.generator(self.replicate, self.generation)
 
     def set_target(self, target: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
         """Change the target. It takes the keys of `[target]`; a list of such for several outputs."""
@@ -123,7 +121,7 @@ class Snapshot:
                 raise TransnetError(f"The history already has a column {name!r}. Record it under another name.")
             if not isinstance(value, numbers.Real | np.bool_):
                 raise TransnetError(f"Only numbers can be recorded, and {name} is {value!r}.")
-        self._driver._herd.acts.record(batch.latest[self._member].tolist(), values)
+        self._herd.acts.record(batch.latest[self._member].tolist(), values)
 
     def stop(self) -> None:
         """End this replicate here, with the outcome `stopped`."""
@@ -133,17 +131,17 @@ class Snapshot:
         batch = self._open()
         if batch.standings[self._member, jn.STATUS] == jn.STOPPED:
             raise TransnetError(f"Replicate {self.replicate} has been stopped, so nothing more can happen to it.")
-        if self.generation != self._driver.generation:
+        if self.generation != self._herd.generation:
             raise TransnetError(f"Replicate {self.replicate} ended at generation {self.generation}.")
         if missing := [key for key, value in act.items() if value is None]:
             raise TransnetError(f"{missing[0]} should be a table of keys and values, not None.")
-        self._driver._herd.act(batch, self._member, act)
+        self._herd.act(batch, self._member, act)
 
     def _graph(self, edges: Edges) -> nx.DiGraph:
         return _read_only(to_graph(edges, self._batch.experiment.names))
 
     def _open(self) -> Batch:
-        self._driver._herd.check_open()
+        self._herd.check_open()
         return self._current()
 
     def _current(self) -> Batch:

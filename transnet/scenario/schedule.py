@@ -181,7 +181,7 @@ class Timetable:
 
 
 def in_brief(scenario: Scenario) -> Scenario:
-    """All that an evaluator asks of a scenario, however long it is: no frozen organisms, and one change of each kind."""
+    """All that an evaluator asks of a scenario, however long: no frozen organisms, and one change of each kind."""
 
     def kind(change: ChangeSection) -> tuple[Any, ...]:
         targets = change.targets or [change.target or []]
