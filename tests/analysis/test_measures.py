@@ -100,3 +100,11 @@ def test_the_control_is_blind_to_the_target(engine):
 
     assert p_value(control_networks(result.scenario, result.record)) > 0.01
     assert p_value(map(result.network, range(100))) < 1e-9
+
+
+def test_a_large_populations_control_has_the_mutations_of_a_line_of_descent():
+    # 300 generations at a rate of 0.02 give a Poisson number of additions, with a mean of 6.
+    scenario = BASE | {"replicates": 40, "generations": 300, "epsilon": "none", "environment": {"factors": 60}}
+    scenario |= {"mutation": {"rates": {"add": 1}}, "network": {"max_fan_in": 60}}
+    control = transnet.run(scenario | {"population": {"size": 3000, "mutation_rate": 0.02}}).control_motifs
+    assert (control.edges + control.neutral_edges).mean() == pytest.approx(6, abs=3 * (6 / 40) ** 0.5)

@@ -11,6 +11,8 @@ from transnet.runs.prepare import prepare
 from transnet.scenario.source import Settings, overridden
 
 _BROOD = 100  # the first offspring that is not lethal survives, so more would only take longer
+# Without selection a line of descent mutates alike at any size, but in a large population the founder stays commonest.
+_SIZE = 16
 _ANY_LOSS = 1e200
 
 
@@ -28,14 +30,20 @@ def _without_selection(settings: Settings, record: Record) -> Settings:
     if scenario.population:
         model = "wright-fisher" if scenario.population.model == "tournament" else scenario.population.model
         changes |= {"population.model": model, "population.strength": 0.0}
+        changes["population.size"] = min(scenario.population.size, _SIZE)
     else:
         brood = min(scenario.mutation.offspring or _BROOD, _BROOD)
         changes |= {"selection.rule": "beneficial-neutral", "selection.tolerance": _ANY_LOSS}
         changes |= {"mutation.offspring": brood}
     control = overridden(settings, changes)
     for change in control.get("changes", ()):
-        if "strength" in change.get("population", ()):
-            change["population"]["strength"] = 0.0
+        for section, key, most in (
+            ("population", "strength", 0.0),
+            ("population", "size", _SIZE),
+            ("introduce", "count", _SIZE),
+        ):
+            if key in change.get(section, ()):
+                change[section][key] = min(change[section][key], most)
     return {key: value for key, value in control.items() if key != "plugins" or value}
 
 
