@@ -1,18 +1,10 @@
-"""Finding the clone that already has a newborn's genotype.
-
-Genotypes are told apart by fingerprints of 64 bits, so two different ones are taken as one with a chance below 1e-19.
-"""
-
-import numpy as np
+"""Finding the clone that already has a newborn's genotype, by its fingerprint."""
 
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.struct import Ints, Struct, tail
+from transnet.compiled.struct import Ints, Struct
 from transnet.evolve.population.clones import Clones
-from transnet.model.genotype import Genotypes
+from transnet.evolve.population.prints import fingerprint_of, wiring_print
 from transnet.model.mutation import NONE
-
-_SPREAD, _STRIDE = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
-_LOW_HALF = 2**32 - 1
 
 
 class Index(Struct):
@@ -24,38 +16,6 @@ class Index(Struct):
 
 def new_index(width: int) -> Index:
     return Index(cells=12 * width + 4)
-
-
-@inline_kernel
-def _folded(word: int) -> int:
-    return word ^ (word >> 32 & _LOW_HALF)
-
-
-@inline_kernel
-def _scrambled(word: int) -> int:
-    return _folded(_folded(_folded(word) * _SPREAD) * _SPREAD)
-
-
-@inline_kernel
-def weight_print(weight: float, row: int) -> int:
-    """A genotype's fingerprint is the sum of these and its `wiring_print`."""
-    return _scrambled(int(np.float64(weight + 0.0).view(np.int64)) + row * _STRIDE)  # -0 becomes 0
-
-
-@kernel
-def wiring_print(genotypes: Genotypes, row: int) -> int:
-    total = 1
-    for cell in range(row * genotypes.capacity, row * genotypes.capacity + genotypes.size[row]):
-        total += _scrambled((genotypes.gene[cell] + 1) * _STRIDE + genotypes.regulator[cell])
-    return total
-
-
-@kernel
-def fingerprint_of(genotypes: Genotypes, row: int, wiring: int) -> int:
-    weights, total = tail(genotypes.weight, row * genotypes.capacity), wiring
-    for edge in range(genotypes.size[row]):
-        total += weight_print(weights[edge], edge)
-    return total
 
 
 @inline_kernel

@@ -6,23 +6,16 @@ from transnet.compiled.random import Stream, below, uniform
 from transnet.compiled.struct import copy_words, prefetch, tail
 from transnet.evolve.population.clones import Clones, living_of
 from transnet.evolve.population.couples import Couples
-from transnet.evolve.population.index import (
-    enter,
-    fingerprint_of,
-    first_cell,
-    look_up,
-    refresh,
-    weight_print,
-    wiring_print,
-)
+from transnet.evolve.population.index import enter, first_cell, look_up, refresh
 from transnet.evolve.population.nursery import LETHAL, NEEDS_EDGES, Nursery, enlist, examine_copy, has_vacancy
+from transnet.evolve.population.prints import BLOCK, blend_block, fingerprint_of, wiring_print
 from transnet.model.genotype import BASAL, Genotypes, copy_genotype, sorts_after
 from transnet.model.mutants import keeps_constraints
 from transnet.model.mutation import NONE, RECOMBINATION
 from transnet.model.sites import Mutator
 from transnet.model.topology import drop_dangling_genes, has_cycle, trace
 
-_COINS = 48  # that one random number tosses
+_COINS = 6 * BLOCK  # that one random number tosses
 _AHEAD = 6
 
 
@@ -33,14 +26,16 @@ def _blend(clones: Clones, stream: Stream, first: int, second: int, couples: Cou
     if couples.wiring[couple] != fingerprint:
         copy_genotype(genotypes, first, embryos, couple)
         couples.wiring[couple] = fingerprint
-    given, start, apart = genotypes.weight, first * genotypes.capacity, (second - first) * genotypes.capacity
-    weights, coins = tail(embryos.weight, couple * embryos.capacity), 0
-    for row in range(embryos.size[couple]):
+    tails, heads = (
+        tail(genotypes.weight, first * genotypes.capacity),
+        tail(genotypes.weight, second * genotypes.capacity),
+    )
+    weights, size, coins, start = tail(embryos.weight, couple * embryos.capacity), embryos.size[couple], 0, 0
+    while start < size:
         if coins <= 1:
             coins = below(stream, 1 << _COINS) | 1 << _COINS  # the top bit marks the end
-        weight = given[start + row + (apart & -(coins & 1))]
-        weights[row], coins = weight, coins >> 1
-        fingerprint += weight_print(weight, row)
+        fingerprint += blend_block(weights, heads, tails, coins, start, size)
+        coins, start = coins >> BLOCK, start + BLOCK
     couples.fingerprint[couple] = fingerprint
 
 
@@ -91,8 +86,9 @@ def _is_viable(mutator: Mutator, embryos: Genotypes, row: int) -> bool:
 
 @inline_kernel
 def _prefetch_weights(genotypes: Genotypes, slot: int) -> None:
-    prefetch(genotypes.weight, slot * genotypes.capacity)
-    prefetch(genotypes.weight, (slot + 1) * genotypes.capacity - 1)
+    """The first few cache lines, after which the processor follows by itself."""
+    for row in (0, BLOCK, 2 * BLOCK):
+        prefetch(genotypes.weight, slot * genotypes.capacity + min(row, genotypes.capacity - 1))
 
 
 @inline_kernel
