@@ -118,8 +118,10 @@ def test_neutral_demes_follow_the_island_model(size, demes, migration):
     assert z_score(gaps, overall - within) < 4 < z_score(gaps, wrong[1] - wrong[0])
 
 
-def test_the_measure_fst_is_that_of_the_island_model():
-    settings = scenario(40, 2000, size=20, demes=5, migration=0.02, mutation_rate=0.01, strength=0.0)
+@pytest.mark.parametrize(("recombination", "loci"), [(0.0, 1), (1.0, 10)])
+def test_the_measure_fst_is_that_of_the_island_model(recombination, loci):
+    population = {"size": 20, "demes": 5, "migration": 0.02, "recombination": recombination}
+    settings = scenario(10 if recombination else 40, 2000, mutation_rate=0.01 * loci, strength=0.0, **population)
     fst = transnet.run(settings | {"seed": 1, "epsilon": "none", "measures": ["fst"]}).replicates.fst
     right, wrong = (1 - np.divide(*island_diversities(20, 5, migration, 0.01, 2000)) for migration in (0.02, 0.016))
     assert z_score(fst, right) < 4 < z_score(fst, wrong)
@@ -161,6 +163,12 @@ EVOLVING = {
 }
 
 
+def differences(organisms):
+    """The mean number of edges in which two differ."""
+    weights = [{(u, v): weight for u, v, weight in graph.edges(data="weight")} for graph in organisms]
+    return np.mean([sum(a.get(edge) != b.get(edge) for edge in {*a, *b}) for a in weights for b in weights])
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_history_describes_the_demes_that_observers_see(model):
     seen = {}
@@ -179,7 +187,7 @@ def test_history_describes_the_demes_that_observers_see(model):
         assert row.clones == len(counts) and row.loss == pytest.approx(np.mean([*map(world.loss, everyone)]))
         within = np.average([*map(reference_population.diversity, listed)], weights=[*map(len, listed)])
         assert row.deme_diversity == pytest.approx(within)
-        overall = reference_population.diversity(everyone)
+        within, overall = np.average([*map(differences, listed)], weights=[*map(len, listed)]), differences(everyone)
         assert row.fst == pytest.approx(1 - within / overall if overall else np.nan, nan_ok=True)
 
 

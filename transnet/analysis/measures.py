@@ -80,8 +80,11 @@ def _count(column: str) -> Callable[[Run], Any]:
     return lambda run: _last(column)(run).astype(np.int64)
 
 
-def _settled(column: str) -> Callable[[Run], Floats]:
-    """The mean of a column over the second half of each history, which is read a block at a time."""
+def _settled(column: str, weight: str = "") -> Callable[[Run], Floats]:
+    """The mean of a column over the second half of each history, which is read a block at a time.
+
+    With a column as the `weight`, generations in which that is 0 are left out.
+    """
 
     def values(run: Run) -> Floats:
         record, last = run.record, _last(column)(run)
@@ -91,18 +94,14 @@ def _settled(column: str) -> Callable[[Run], Floats]:
             replicates, generations = rows["replicate"].astype(np.int64), rows["generation"]
             # A thinned history also keeps generations of note, which would bias the mean.
             is_kept = (2 * generations > ends[replicates]) & (generations % record.scenario.record_every == 0)
+            weights = rows[weight] if weight else np.ones(len(rows))
+            is_kept &= weights > 0
             # Added one by one, so that rounding does not depend on where the blocks end.
-            np.add.at(totals, replicates[is_kept], rows[column][is_kept])
-            np.add.at(counts, replicates[is_kept], 1.0)
-        return np.where(counts > 0, totals / np.maximum(counts, 1), last)
+            np.add.at(totals, replicates[is_kept], (weights * rows[column])[is_kept])
+            np.add.at(counts, replicates[is_kept], weights[is_kept])
+        return np.where(counts > 0, totals / np.where(counts > 0, counts, 1), last)
 
     return values
-
-
-def _fst(run: Run) -> Floats:
-    """A ratio of averages, so that generations with next to no diversity count for next to nothing."""
-    within, overall = _settled("deme_diversity")(run), _settled("diversity")(run)
-    return 1 - within / np.where(overall > 0, overall, math.nan)
 
 
 def _of_network(measure: Callable[[nx.DiGraph], float]) -> Callable[[Run], list[float]]:
@@ -189,7 +188,7 @@ MEASURES: dict[str, Measure] = {
     "settled_commonest_loss": Measure("settled loss of the commonest genotype", _settled("commonest_loss")),
     "fixations": Measure("fixations", _last("fixations")),
     "diversity": Measure("settled diversity", _settled("diversity")),
-    "fst": Measure("differentiation (Fst)", _fst),
+    "fst": Measure("differentiation (Fst)", _settled("fst", weight="diversity")),
     "r2": Measure("R² in sample", _score("r2")),
     "held_out_r2": Measure("held-out R²", _score("held_out_r2")),
 }

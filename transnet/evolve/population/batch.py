@@ -24,6 +24,7 @@ from transnet.evolve.population.chronicle import (
 )
 from transnet.evolve.population.cohorts import new_cohorts
 from transnet.evolve.population.couples import new_couples
+from transnet.evolve.population.differentiation import new_tally
 from transnet.evolve.population.draws import new_urn
 from transnet.evolve.population.edits import invaded, resampled, sizes, thawed
 from transnet.evolve.population.index import new_index
@@ -169,6 +170,7 @@ class PopulationBatch(Batch):
         nursery.strength = section.strength or 0.0
         nursery.mutation_hazard = -math.log1p(-section.mutation_rate) if section.mutation_rate < 1 else math.inf
         nursery.recombination, nursery.migration = section.recombination, section.migration
+        self._chronicle.has_sex = section.recombination > 0
         nursery.organisms = np.zeros(section.organisms if is_moran else 0, np.int64)
         is_simple = section.demes == 1 and not section.recombination
         nursery.reproduce = (moran.clonal_moran if is_moran and is_simple else _MODELS[section.model]).address
@@ -245,6 +247,7 @@ class PopulationBatch(Batch):
         nursery.parents, nursery.children = new_cohorts(demes, width), new_cohorts(demes, width)
         chronicle.shown, chronicle.scratch = pack(shown, capacity), np.zeros(slots, np.int64)
         chronicle.family = np.zeros(slots, np.int64)
+        chronicle.tally = new_tally(width * capacity if demes > 1 and chronicle.has_sex else 0)
         chronicle.census = new_log(len(CENSUS), _LOG_ROWS + width)
         self.journal.edits, chronicle.mutations.edits = new_edit_log(capacity), new_edit_log(capacity)
         self.resize_benches(capacity)

@@ -22,7 +22,7 @@ from transnet.evolve.journal import (
     standing_of,
 )
 from transnet.evolve.population.clones import Clones, find_commonest, heir_of_root, living_of, vacate
-from transnet.evolve.population.cohorts import diversity_within_demes
+from transnet.evolve.population.differentiation import Tally, diversity_within_demes, fst_of_edges
 from transnet.model.genotype import Genotypes, copy_genotype
 from transnet.model.mutation import IDENTICAL, NONE
 from transnet.model.topology import Topology, trace
@@ -48,6 +48,8 @@ class Chronicle(Struct):
     shown: Genotypes  # of each member: the genotype that the edits have reached
     size: int  # of a deme
     budget: int
+    has_sex: int
+    tally: Tally
     genealogy: Log
     mutations: Journal  # only for its log of edits
     census: Log
@@ -96,7 +98,12 @@ def summarise(chronicle: Chronicle, member: int) -> float:
     row[DIVERSITY] = 1.0 - squares / (organisms * organisms)
     if clones.demes > 1:
         row[DEME_DIVERSITY] = min(diversity_within_demes(clones, member), row[DIVERSITY])
-        row[FST] = 1.0 - row[DEME_DIVERSITY] / row[DIVERSITY] if row[DIVERSITY] > 0.0 else math.nan
+        if row[DIVERSITY] == 0.0:
+            row[FST] = math.nan
+        elif chronicle.has_sex:
+            row[FST] = fst_of_edges(chronicle.tally, clones, member)
+        else:
+            row[FST] = 1.0 - row[DEME_DIVERSITY] / row[DIVERSITY]
     return max(total / organisms, best)
 
 

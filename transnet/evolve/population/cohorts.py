@@ -95,16 +95,3 @@ def store_cohorts(cohorts: Cohorts, clones: Clones, member: int, listed: int, to
             kept_clone[kept], kept_count[kept] = new_position[clone[cohort]], count[cohort]
             kept += count[cohort] > 0
         first[deme + 1] = kept
-
-
-@kernel
-def diversity_within_demes(clones: Clones, member: int) -> float:
-    """The chance that an organism and one of its deme, which may be itself, are of different clones."""
-    first = tail(clones.first_cohort, member * (clones.demes + 1))
-    count, organisms, alike = tail(clones.cohort_count, member * clones.width), 0.0, 0.0
-    for deme in range(clones.demes):
-        size = squares = 0.0
-        for cohort in range(first[deme], first[deme + 1]):
-            size, squares = size + count[cohort], squares + float(count[cohort]) * count[cohort]
-        organisms, alike = organisms + size, alike + squares / max(size, 1.0)
-    return 1.0 - alike / organisms

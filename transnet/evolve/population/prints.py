@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -62,12 +63,23 @@ def blend_block(_: Any, out: Any, heads: Any, tails: Any, coins: Any, start: Any
     return types.int64(out, heads, tails, types.int64, types.int64, types.int64), build
 
 
+@inline_kernel
+def edge_print(genotypes: Genotypes, cell: int) -> int:
+    return _scramble((genotypes.gene[cell] + 1) * _STRIDE + genotypes.regulator[cell])
+
+
+@inline_kernel
+def allele_print(edge: int, weight: float) -> int:
+    """Of the edge with this print, when it has this weight."""
+    return _scramble(edge + int(np.float64(weight + 0.0).view(np.int64)))
+
+
 @kernel
 def wiring_print(genotypes: Genotypes, row: int) -> int:
     """Of the edges without their weights."""
     total = 1
     for cell in range(row * genotypes.capacity, row * genotypes.capacity + genotypes.size[row]):
-        total += _scramble((genotypes.gene[cell] + 1) * _STRIDE + genotypes.regulator[cell])
+        total += edge_print(genotypes, cell)
     return total
 
 
