@@ -163,7 +163,11 @@ def saved_generations(folder):
 
 @KINDS
 def test_a_run_killed_at_random_moments_finishes_exactly(scenario, tmp_path):
-    scenario, folder, rng = {**scenario, "generations": 8000}, tmp_path / "run", random.Random(1)
+    acts = [{"at": at, "introduce": {"organism": {"TF1": 0.5}}, "replicates": [1, 3]} for at in range(70, 8000, 170)]
+    if "population" in scenario:
+        acts += [{"at": at, "population": {"size": 20 + at % 300}} for at in range(20, 8000, 110)]
+    scenario = {**scenario, "generations": 8000, "changes": [*scenario["changes"], *acts]}
+    folder, rng = tmp_path / "run", random.Random(1)
     whole = transnet.run(scenario)
     (tmp_path / "long.toml").write_text(to_toml(scenario))
     arguments, reached = ["run", tmp_path / "long.toml", "--out", folder], 0

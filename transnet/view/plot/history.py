@@ -32,6 +32,7 @@ MUTATION_COLOURS = {
     "nudge": style.YELLOW,
     "multiply": "#5D3A9B",
     "custom": "#8C6D31",
+    "introduced": "#7F7F7F",
     "recombination": "#7F8C8D",
     "identical": "#D9DCDF",
     "extinct": style.INK,
