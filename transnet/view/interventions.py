@@ -33,4 +33,4 @@ def intervention_sentences(run: RunData) -> list[str]:
         span = f"from generation {events[0][0]:,} to {events[-1][0]:,}"
         return [f"{who} had {counted(sum(map(len, met.values())), 'intervention')} in all, {span}."]
     where = {event: f" in {len(met[event]):,} of {total:,} replicates" for event in events if len(met[event]) < total}
-    return [f"At generation {at:,} {what}{where.get((at, what), '')}." for at, what in events]
+    return [f"At generation {at:,}, {what}{where.get((at, what), '')}." for at, what in events]
