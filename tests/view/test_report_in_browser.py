@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import shutil
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -15,18 +14,6 @@ from transnet.view.report.page import asset
 
 LAPTOP, PHONE = 1200, 390
 at_both_widths = pytest.mark.parametrize("width", [pytest.param(LAPTOP, marks=pytest.mark.slow), PHONE])
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        pytest.skip("Chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        chromium = driver.chromium.launch(executable_path=path, args=["--disable-background-networking"])
-        yield chromium
-        chromium.close()
 
 
 @pytest.fixture

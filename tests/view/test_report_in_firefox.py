@@ -1,24 +1,8 @@
 """One reader's way through the reports in Firefox, which Playwright drives only in a build of its own."""
 
-import shutil
-
 import pytest
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def firefox():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    browser, driver = shutil.which("firefox") or shutil.which("firefox-esr"), shutil.which("geckodriver")
-    if not (browser and driver):
-        pytest.skip("Firefox and geckodriver are not both on PATH")
-    options = webdriver.FirefoxOptions()
-    options.binary_location = browser
-    options.add_argument("-headless")
-    options.enable_bidi = True  # which can make a page narrower than the narrowest window
-    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as session:
-        yield session
 
 
 @pytest.mark.parametrize("width", [1200, 390])

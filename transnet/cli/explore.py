@@ -1,7 +1,7 @@
 """`transnet explore`."""
 
-import threading
 import webbrowser
+from threading import Thread
 from typing import Annotated
 
 import typer
@@ -39,6 +39,6 @@ def explore(
         def ready() -> None:
             print(f"The explorer is at {address}\nPress Ctrl-C here to stop it.", flush=True)
             if not no_browser:  # a browser that runs in the terminal would block the server
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+                Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
         server.serve(exhibits, listener, ready)

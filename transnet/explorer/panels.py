@@ -82,8 +82,9 @@ class Panels:
             "Edges": rounded(latest["edges"]),
             "Depth": rounded(latest["depth"]),
         }
-        if population:
-            facts |= {"Organisms": f"{population.size:,}", "Clones": rounded(latest["clones"])}
+        if population and (first := side.experiment.scenario.population):
+            sizes = dict.fromkeys([side.schedule.population_at(side.generation, first).size, population.size])
+            facts |= {"Organisms": " → ".join(f"{size:,}" for size in sizes), "Clones": rounded(latest["clones"])}
         return {
             "values": dict(side.values),
             "controls": panel("controls", (world, repr(population)), side.controls),

@@ -15,7 +15,7 @@ from transnet.explorer.gallery import Exhibit
 from transnet.explorer.panels import Panels
 from transnet.explorer.side import Side
 from transnet.explorer.takeaway import take_away
-from transnet.view.plot.loss import loss_range
+from transnet.view.plot.loss import loss_range, settles_early
 
 Message = dict[str, Any]
 
@@ -164,7 +164,8 @@ def _charts(sides: list[Side], floors: list[float | None]) -> list[Message]:
     last = next(
         end for power in range(1, 11) for digit in (1, 1.5, 2, 3, 5, 7) if (end := digit * 10**power) >= reached
     )
-    axes = {"range": [bottom, top], "logLoss": is_log, "last": last}
+    is_log_time = reached > 100 and not any(side.changes for side in sides) and any(settles_early(*c.T) for c in curves)
+    axes = {"range": [bottom, top], "logLoss": is_log, "logTime": is_log_time, "last": last}
     return [
         {
             "chart": axes

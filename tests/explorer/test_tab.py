@@ -1,0 +1,200 @@
+"""What a tab is told, without a browser."""
+
+import base64
+import io
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+
+import transnet
+from transnet.errors import TransnetError
+from transnet.explorer.controls import CONTROLS
+from transnet.explorer.gallery import OWN, exhibits
+from transnet.explorer.tab import Tab
+from transnet.scenario import catalogue
+from transnet.scenario.schema import SECTIONS, Scenario
+from transnet.scenario.source import read_settings
+from transnet.wording import rounded
+
+EXHIBITS = exhibits()
+
+
+class Page:
+    """Keeps the panels as the page's script does."""
+
+    def __init__(self, scenario, *sides, shown=EXHIBITS):
+        self.tab, self.sides = Tab(shown), []
+        self.opening = self.ask("open", scenario=scenario, sides=list(map(json.dumps, sides)))
+
+    def ask(self, job, **arguments):
+        answer = json.loads(json.dumps(self.tab.answer({"do": job, **arguments}), allow_nan=False))
+        old = [{}] * len(answer["sides"]) if answer["isFresh"] else self.sides
+        self.sides = [panels | changed for panels, changed in zip(old, answer["sides"], strict=True)]
+        self.is_resting = answer["isResting"]
+        return answer
+
+    def set(self, key, value, side=0):
+        return self.ask("set", side=side, key=key, value=value).get("refusal")
+
+    def fact(self, name, side=0):
+        return float(self.sides[side]["facts"][name].replace(",", ""))
+
+    def control(self, key, side=0):
+        return next(control["value"] for control in self.sides[side]["controls"] if control["key"] == key)
+
+    def play(self, until=10**6):
+        while self.fact("Generation") < until and not self.is_resting:
+            self.ask("advance", generations=until - int(self.fact("Generation")))
+
+    def take(self, what, side=0):
+        return base64.b64decode(self.ask("take", side=side, what=what)["file"]["content"])
+
+
+def test_every_control_is_a_key_of_the_schema():
+    keys = {*Scenario.model_fields, *(f"{name}.{key}" for name in SECTIONS for key in SECTIONS[name].model_fields)}
+    assert CONTROLS.keys() - keys == {"cell"}
+
+
+@pytest.mark.parametrize("name", ["lac-operon", "lac-logic", "diet-switch"])
+def test_it_shows_the_first_replicate_of_the_command_line_and_rests_where_that_ends(name):
+    page, result = Page(name), transnet.run(read_settings(name) | {"replicates": 2})
+    page.play()
+    assert page.fact("Generation") == result.replicates.generations[0]
+    assert page.sides[0]["facts"]["Loss"] == rounded(result.network_losses[0])
+    assert set(map(tuple, page.sides[0]["edges"])) == set(result.network(0).edges)
+    if name == "diet-switch":
+        assert f"({result.changes.recovery_time[0]:.0f} generations in" in page.sides[0]["status"]["text"]
+
+
+def test_the_scenario_and_the_folder_repeat_what_was_seen_with_its_acts(tmp_path):
+    page = Page("diet-switch", {"population.size": 2000, "population.mutation_rate": 0.01})
+    for until, act in [
+        (20, lambda: page.ask("act", act="switch")),
+        (60, lambda: page.ask("act", act="bottleneck")),
+        (100, lambda: [page.set("population.size", size) for size in (50, 3000)]),
+        (100, lambda: page.set("target.weights", {"CRP": -1.0, "Fis": 0.5, "Mlc": 0})),
+        (130, lambda: page.set("population.mutation_rate", 0.05)),
+        (130, lambda: page.ask("knock", side=0, part=["CRP"])),
+    ]:
+        page.play(until)
+        act()
+    page.play(200)
+    (tmp_path / "seen.toml").write_bytes(page.take("scenario"))
+    again, seen = transnet.run(tmp_path / "seen.toml"), pd.read_csv(io.BytesIO(page.take("history")))
+    sizes = [(c["at"], c["population"]["size"]) for c in again.scenario["changes"] if "size" in c.get("population", ())]
+    assert sizes == [(61, 5), (81, 2000), (101, 50), (101, 3000)]
+    assert again.target(0) == {"transporter": {"CRP": -1.0, "Fis": 0.5}}
+    assert seen.loss.tolist() == pytest.approx(again.history.loss.tolist(), rel=1e-12) and len(seen) == 201
+    curve = page.sides[0]["loss"]["chart"]["losses"]
+    assert curve == pytest.approx(again.history.commonest_loss.tolist(), rel=1e-3)
+
+    zipfile.ZipFile(io.BytesIO(page.take("results"))).extractall(tmp_path)
+    saved = transnet.load(folder := tmp_path / "diet-switch-explored-results")
+    assert saved.history.equals(again.history) and not saved.unfinished and (folder / "report.html").exists()
+
+
+def test_a_knockout_costs_its_weight_squared_and_leaves_evolution_alone():
+    page, untouched = Page("diet-switch"), Page("diet-switch")  # the founder is CRP - 0.8 Mlc, as is the target
+    page.ask("knock", side=0, part=["Mlc"])
+    assert page.sides[0]["knockout"] == "Without Mlc the loss is 0.64. Intact, it is 0."
+    assert page.sides[0]["computed"]["evolved"] != page.sides[0]["computed"]["ideal"]
+    page.ask("knock", side=0, part=["CRP", "transporter"])
+    assert "Mlc and CRP → transporter the loss is 1.64." in page.sides[0]["knockout"]
+    assert set(page.sides[0]["computed"]["evolved"]) == {0}
+    for each in (page, untouched):
+        each.play()
+    assert page.sides[0]["facts"] == untouched.sides[0]["facts"]
+    assert page.sides[0]["knocked"] == [["CRP", "transporter"]]  # Mlc has been lost
+
+
+def test_an_act_shows_at_once_and_wakes_a_run_that_rests():
+    page = Page("lac-logic")
+    page.play()
+    generation, table = page.fact("Generation"), page.sides[0]["computed"]
+    assert table["ideal"] == [-1, -1, 1, -1] and table["evolved"] == pytest.approx(table["ideal"], abs=0.2)
+    assert page.set("target.formula", "lactose or glucose") is None
+    assert page.sides[0]["computed"]["ideal"] == [-1, 1, 1, 1]
+    # It is wrong by nearly 2 in half of the conditions.
+    assert page.fact("Loss") == pytest.approx(2, abs=0.25) and page.fact("Generation") == generation
+    page.play()
+    assert page.fact("Generation") > generation and page.sides[0]["status"]["kind"] == "good"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "key", "value", "words"),
+    [
+        ("lac-operon", "network.max_fan_in", 0, "“Fan-in limit” should be greater than or equal to 1"),
+        ("lac-operon", "network.max_depth", "", "“Depth limit” needs a value"),
+        ("lac-operon", "target.weights", {"CRP": 0}, "“Target” needs at least one weight"),
+        ("lac-logic", "target.formula", "lactos and glucose", "Did you mean 'lactose'"),
+        ("diet-switch", "network.max_fan_in", 1, "The founder has a fan-in of 2"),
+        ("diet-switch", "population.size", 10**9, "1,000,000 mutants a generation"),
+        ("diet-switch", "population.mutation_rate", 2, "less than or equal to 1"),
+        ("lac-operon", "environment.table", "table.csv", "no control 'environment.table'"),
+        ("lac-operon", "network.start", "network.graphml", "no control 'network.start'"),
+    ],
+)
+def test_a_refused_setting_names_its_cause_and_changes_nothing(scenario, key, value, words):
+    page = Page(scenario)
+    page.play(3)
+    before = page.sides
+    assert words in page.set(key, value)
+    assert page.sides == before
+    page.play(4)
+    assert page.fact("Generation") == 4
+
+
+def test_a_comparison_opens_as_two_cells_that_keep_step():
+    page = Page("promoter-budget")
+    assert [side["name"] for side in page.sides] == ["depth limit 1", "depth limit 3"]
+    page.play(30)
+    assert page.fact("Generation", 1) == 30
+    lost = sorted(weight**2 for weight in page.control("target.weights").values())[:-2]
+    assert [side["floor"] for side in page.sides] == [pytest.approx(sum(lost)), 0]
+    page.set("network.max_fan_in", 5, side=1)
+    assert (page.fact("Generation"), page.control("cell", 1)) == (0, None)
+    page.set("cell", 11, side=1)
+    assert page.sides[1]["name"] == "fan-in limit 8, depth limit 3"
+
+
+def test_a_lineage_can_become_a_population_and_back():
+    page = Page("lac-operon", {"mutation.offspring": 50})
+    assert (page.set("population", True), page.set("population.size", 300)) == (None, None)
+    assert page.fact("Organisms") == 300 and page.sides[0]["clones"]
+    page.set("population", False)
+    assert page.control("mutation.offspring") == 50 and not page.sides[0]["clones"]
+
+
+def test_an_extinct_lineage_says_so_and_can_be_taken_away():
+    scenario = read_settings("diet-switch") | {"mutation": {"offspring": 1, "rates": {"adjust": 1}}, "changes": []}
+    del scenario["population"]
+    page = Page(OWN, shown=exhibits(scenario | {"stop_at_success": False}))
+    page.play()
+    assert page.sides[0]["status"]["text"].startswith("Extinct")
+    assert page.ask("act", act="switch")["refusal"] == "This run has ended. Restart it first."
+    assert b"generations = " in page.take("scenario")
+
+
+def test_what_is_too_large_to_watch_is_refused():
+    with pytest.raises(TransnetError, match="Too large to watch: it has 200 output genes"):
+        exhibits({"environment": {"factors": 200}, "target": {"rank": 1}})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", catalogue.names())
+def test_every_scenario_of_the_catalogue_plays_and_repeats_or_is_marked(name, tmp_path):
+    page = Page(name)
+    if refusal := EXHIBITS[name].card()["refusal"]:
+        assert page.opening["refusal"] == refusal
+        return
+    page.play(3)
+    for act in page.sides[0]["acts"]:
+        assert "refusal" not in page.ask("act", act=act)
+    page.play(30)
+    for side, panels in enumerate(page.sides):
+        (tmp_path / "seen.toml").write_bytes(page.take("scenario", side))
+        again = transnet.run(tmp_path / "seen.toml")
+        assert panels["facts"]["Loss"] == rounded(again.network_losses[0])
+        assert set(map(tuple, panels["edges"])) == set(again.network(0).edges)

@@ -1,0 +1,21 @@
+"""Starting `transnet explore` as a user does."""
+
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+
+@contextmanager
+def explorer(*arguments, command=(sys.executable, "-m", "transnet"), **options):
+    """Gives the printed address and the process. Ctrl-C must end it quietly."""
+    words = [*command, "explore", "--no-browser", *map(str, arguments)]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            line = process.stdout.readline()
+            assert line.startswith("The explorer is at http://127.0.0.1:"), process.stderr.read()
+            yield line.split()[-1], process
+        finally:
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=120)
+    assert (process.returncode, errors) == (0, "")
