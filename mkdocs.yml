@@ -44,6 +44,8 @@ nav:
   - Start:
       - What transnet is: README.md
       - tutorial.md
+      - explorer.md
+      - class.md
       - catalogue.md
       - glossary.md
   - How to:

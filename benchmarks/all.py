@@ -14,6 +14,7 @@ SCRIPTS = (
     "comparisons.py",
     "first_run.py",
     "commands.py",
+    "explorer.py",
     "features.py",
     "knockouts.py",
     "tables.py",

@@ -169,7 +169,7 @@ def test_knockouts_acts_and_refusals(visit, width):
 
     page.click("#step")
     control(page, "Switch the environment").click()
-    assert fact(page, "Loss") == 0.8**2 + 1 + 0.5**2
+    assert fact(page, "Loss") == pytest.approx(0.8**2 + 1 + 0.5**2)
     control(page, "Impose a bottleneck").click()
     page.click("#step")
     assert fact(page, "Organisms") == 5 and fact(page, "Clones") <= 5

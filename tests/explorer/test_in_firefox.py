@@ -8,10 +8,10 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("width", [1280, 390])
 def test_play_knock_out_compare_and_go_back(firefox, address, width):
     from selenium.common import StaleElementReferenceException
-    from selenium.webdriver import Keys
+    from selenium.webdriver import ActionChains, Keys
     from selenium.webdriver.support.wait import WebDriverWait
 
-    wait = WebDriverWait(firefox, 180, 0.1, [StaleElementReferenceException])
+    wait = WebDriverWait(firefox, 15, 0.1, [StaleElementReferenceException])
 
     def find(selector, text=""):
         def shown(_):
@@ -22,12 +22,13 @@ def test_play_knock_out_compare_and_go_back(firefox, address, width):
 
     def click(selector):
         firefox.execute_script("arguments[0].scrollIntoView({block: 'center'})", part := find(selector))
-        part.click()
+        ActionChains(firefox, duration=0).click(part).perform()
 
     def enter(name, value):
         if not firefox.execute_script("return document.getElementById('drawer').open"):
             find("#drawer > summary").click()
-        find(f"[aria-label='{name}']").send_keys(Keys.CONTROL, "a", Keys.NULL, value, Keys.ENTER)
+        click(f"[aria-label='{name}']")
+        ActionChains(firefox).send_keys(Keys.END, Keys.BACKSPACE, value, Keys.ENTER).perform()
 
     viewport = {"width": width, "height": 800}
     firefox.browsing_context.set_viewport(context=firefox.current_window_handle, viewport=viewport)

@@ -81,6 +81,7 @@ def test_the_command_refuses_before_it_serves(address, tmp_path):
     for arguments, words in [
         (["lac-opero"], "Did you mean 'lac-operon'"),
         ([str(tmp_path / "bad.toml")], "not one of the 3 factors"),
+        (["yeast-genome"], "Too large to watch"),
         (["--set", "seed=2"], "name one"),
         (["--port", str(urlsplit(address).port)], "Choose another with --port"),
     ]:

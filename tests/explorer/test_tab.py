@@ -1,55 +1,19 @@
 """What a tab is told, without a browser."""
 
-import base64
 import io
-import json
 import zipfile
 
 import pandas as pd
 import pytest
+from explorer_page import EXHIBITS, Page
 
 import transnet
-from transnet.errors import TransnetError
 from transnet.explorer.controls import CONTROLS
 from transnet.explorer.gallery import OWN, exhibits
-from transnet.explorer.tab import Tab
 from transnet.scenario import catalogue
 from transnet.scenario.schema import SECTIONS, Scenario
 from transnet.scenario.source import read_settings
 from transnet.wording import rounded
-
-EXHIBITS = exhibits()
-
-
-class Page:
-    """Keeps the panels as the page's script does."""
-
-    def __init__(self, scenario, *sides, shown=EXHIBITS):
-        self.tab, self.sides = Tab(shown), []
-        self.opening = self.ask("open", scenario=scenario, sides=list(map(json.dumps, sides)))
-
-    def ask(self, job, **arguments):
-        answer = json.loads(json.dumps(self.tab.answer({"do": job, **arguments}), allow_nan=False))
-        old = [{}] * len(answer["sides"]) if answer["isFresh"] else self.sides
-        self.sides = [panels | changed for panels, changed in zip(old, answer["sides"], strict=True)]
-        self.is_resting = answer["isResting"]
-        return answer
-
-    def set(self, key, value, side=0):
-        return self.ask("set", side=side, key=key, value=value).get("refusal")
-
-    def fact(self, name, side=0):
-        return float(self.sides[side]["facts"][name].replace(",", ""))
-
-    def control(self, key, side=0):
-        return next(control["value"] for control in self.sides[side]["controls"] if control["key"] == key)
-
-    def play(self, until=10**6):
-        while self.fact("Generation") < until and not self.is_resting:
-            self.ask("advance", generations=until - int(self.fact("Generation")))
-
-    def take(self, what, side=0):
-        return base64.b64decode(self.ask("take", side=side, what=what)["file"]["content"])
 
 
 def test_every_control_is_a_key_of_the_schema():
@@ -85,6 +49,7 @@ def test_the_scenario_and_the_folder_repeat_what_was_seen_with_its_acts(tmp_path
     again, seen = transnet.run(tmp_path / "seen.toml"), pd.read_csv(io.BytesIO(page.take("history")))
     sizes = [(c["at"], c["population"]["size"]) for c in again.scenario["changes"] if "size" in c.get("population", ())]
     assert sizes == [(61, 5), (81, 2000), (101, 50), (101, 3000)]
+    assert transnet.run(again.scenario | {"replicates": 2}).target(1) == again.target(0)
     assert again.target(0) == {"transporter": {"CRP": -1.0, "Fis": 0.5}}
     assert seen.loss.tolist() == pytest.approx(again.history.loss.tolist(), rel=1e-12) and len(seen) == 201
     curve = page.sides[0]["loss"]["chart"]["losses"]
@@ -132,6 +97,7 @@ def test_an_act_shows_at_once_and_wakes_a_run_that_rests():
         ("diet-switch", "network.max_fan_in", 1, "The founder has a fan-in of 2"),
         ("diet-switch", "population.size", 10**9, "1,000,000 mutants a generation"),
         ("diet-switch", "population.mutation_rate", 2, "less than or equal to 1"),
+        ("lac-logic", "mutation.offspring", 1e12, "Lower “Offspring a generation”"),
         ("lac-operon", "environment.table", "table.csv", "no control 'environment.table'"),
         ("lac-operon", "network.start", "network.graphml", "no control 'network.start'"),
     ],
@@ -177,9 +143,11 @@ def test_an_extinct_lineage_says_so_and_can_be_taken_away():
     assert b"generations = " in page.take("scenario")
 
 
-def test_what_is_too_large_to_watch_is_refused():
-    with pytest.raises(TransnetError, match="Too large to watch: it has 200 output genes"):
-        exhibits({"environment": {"factors": 200}, "target": {"rank": 1}})
+def test_what_is_too_large_to_watch_is_marked_and_refused():
+    assert "4,410 output genes" in EXHIBITS["yeast-genome"].card()["refusal"]
+    dense = {"environment": {"factors": 100}, "target": {"sparsity": 1}, "network": {"start_layers": [10]}}
+    page = Page(OWN, shown=exhibits(dense))
+    assert "1,010 edges" in page.opening["refusal"] and not page.sides
 
 
 @pytest.mark.slow

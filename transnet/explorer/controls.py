@@ -7,7 +7,8 @@ from typing import Any
 
 from transnet.errors import TransnetError
 from transnet.explorer.gallery import Exhibit
-from transnet.scenario.schema import GATES, Scenario
+from transnet.scenario.schedule import World
+from transnet.scenario.schema import GATES, PopulationSection, Scenario
 from transnet.scenario.source import Settings, overridden
 from transnet.scenario.words import key_words
 from transnet.wording import rounded
@@ -130,6 +131,24 @@ _ALL = (
         (0, *_decades(-2, 2)),
         True,
     ),
+    Control(
+        "population.recombination",
+        EVOLUTION,
+        "number",
+        "The share of newborns that mix the edges of two parents.",
+        (0, *_decades(-3, 0)),
+        True,
+        "recombination",
+    ),
+    Control(
+        "population.migration",
+        EVOLUTION,
+        "number",
+        "The share of newborns whose parents live in another deme.",
+        (0, *_decades(-5, 0)),
+        True,
+        "migration",
+    ),
     Control("mutation.offspring", EVOLUTION, "number", "The mutants among which a survivor is chosen.", _decades(1, 6)),
     Control("seed", EVOLUTION, "number", "The same seed gives the same run."),
 )
@@ -171,9 +190,9 @@ def settings_with(exhibit: Exhibit, values: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def values_in(scenario: Scenario, world: tuple[int, int], population: Any) -> dict[str, Any]:
+def values_in(scenario: Scenario, world: World, population: PopulationSection | None) -> dict[str, Any]:
     """The value of each control that means something in this scenario, except for the cell and true weights."""
-    targets, environment = scenario.all_targets()[world[0]], scenario.all_environments()[world[1]]
+    targets, environment = scenario.all_targets()[world.target], scenario.all_environments()[world.environment]
     network, selection = scenario.network, scenario.selection
     values: dict[str, Any] = {
         "environment.chance_on": environment.chance_on,
@@ -194,6 +213,8 @@ def values_in(scenario: Scenario, world: tuple[int, int], population: Any) -> di
         values |= {"time.persistence": scenario.time.persistence, "network.feedback": bool(network.feedback)}
     if population:
         values |= {f"population.{key}": value for key, value in population.model_dump().items()}
+        if population.demes == 1:
+            del values["population.migration"]
     return {key: value for key, value in values.items() if value is not None and key in CONTROLS}
 
 

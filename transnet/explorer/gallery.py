@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from transnet.errors import TransnetError
+from transnet.explorer.limits import too_large
 from transnet.scenario import catalogue
 from transnet.scenario.cells import VARIANT, Design, cells_of, shown
 from transnet.scenario.source import Settings, is_comparison, read_settings
@@ -14,7 +15,6 @@ from transnet.scenario.words import key_words
 
 OWN = "yours"
 _OWN_THEME, _FIRST_THEME = "Your scenario", "Start here"
-_MOST_OUTPUTS = 30
 _MOST_CELLS = 500
 
 
@@ -67,11 +67,8 @@ class Exhibit:
 
     @functools.cached_property
     def refusal(self) -> str:
-        """Why it cannot be watched, if it cannot."""
-        outputs = sum(target.outputs or 1 for target in validate(self.cell(0)).target)
-        if outputs > _MOST_OUTPUTS:
-            return f"Too large to watch: it has {outputs:,} output genes. Use transnet run."
-        return ""
+        """Why it cannot be watched, as far as that shows without reading its files."""
+        return too_large(sum(target.outputs or 1 for target in validate(self.cell(0)).target))
 
     def card(self) -> dict[str, Any]:
         first = self.cell(0)
@@ -90,15 +87,13 @@ class Exhibit:
 
 
 def exhibits(own: Settings | None = None) -> dict[str, Exhibit]:
-    """By name. Raises if the user's `own` cannot be watched."""
+    """By name."""
     found = [
         Exhibit(entry.name, read_settings(catalogue.path_of(entry.name)), entry.theme, entry.beginner)
         for entry in catalogue.entries()
     ]
     if own is not None:
         found.insert(0, Exhibit(OWN, own))
-        if found[0].refusal:
-            raise TransnetError(found[0].refusal)
     return {exhibit.name: exhibit for exhibit in found}
 
 

@@ -83,7 +83,7 @@ class Panels:
             "Depth": rounded(latest["depth"]),
         }
         if population and (first := side.experiment.scenario.population):
-            sizes = dict.fromkeys([side.schedule.population_at(side.generation, first).size, population.size])
+            sizes = dict.fromkeys([side.schedule.population_at(side.generation, first).organisms, population.organisms])
             facts |= {"Organisms": " → ".join(f"{size:,}" for size in sizes), "Clones": rounded(latest["clones"])}
         return {
             "values": dict(side.values),

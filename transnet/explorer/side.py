@@ -7,6 +7,7 @@ from transnet.errors import TransnetError
 from transnet.evolve.clock import Process
 from transnet.explorer.controls import CONTROLS, as_change, settings_with, values_in, weight_stops
 from transnet.explorer.gallery import Exhibit
+from transnet.explorer.limits import check_mutants, check_watchable
 from transnet.explorer.live import LiveSimulation
 from transnet.model.experiment import Experiment
 from transnet.runs.prepare import prepare
@@ -15,18 +16,17 @@ from transnet.scenario.schedule import World
 from transnet.scenario.schema import PopulationSection
 from transnet.scenario.source import Settings
 from transnet.view.interventions import what_was_done
-from transnet.wording import counted, rounded
+from transnet.wording import rounded
 
 BOTTLENECK_SIZE, BOTTLENECK_GENERATIONS = 5, 20
 _LONGEST = 200_000  # generations, unless the scenario asks for more. The history is held in memory
-_MOST_MUTANTS = 50_000  # a generation
 _MOST_POINTS = 600
 _MOST_LISTED_FACTORS = 300
 
 
 def prepared(exhibit: Exhibit, values: Mapping[str, Any]) -> Experiment:
     experiment = prepare(settings_with(exhibit, values) | {"replicates": 1, "folds": 0})
-    _check_mutants(experiment.scenario.population)
+    check_watchable(experiment)
     return experiment
 
 
@@ -39,7 +39,7 @@ class Side:
         scenario = experiment.scenario
         self._span, self._stops_at_goal = experiment.generations, bool(scenario.stop_at_success)
         scenario.generations, scenario.stop_at_success = max(self._span, _LONGEST), False
-        self._own_targets = scenario.all_targets()
+        self._own_targets, self._own_changes = scenario.all_targets(), len(scenario.changes)
         self._weight_stops = weight_stops(experiment.problem.max_weight or 1.0)
         self.simulation = LiveSimulation.of(experiment, None, 1, False, [])
         self.simulation.run(until=0)
@@ -154,7 +154,7 @@ class Side:
             snapshot.set_environment(change)
         else:
             if self.population and isinstance(value, int | float):
-                _check_mutants(self.population.model_copy(update=change))
+                check_mutants(self.population.model_copy(update=change))
             snapshot.set_population(change)
         if key == "population.size":
             self._size_to_regain = None
@@ -168,7 +168,7 @@ class Side:
         size = self.population.size
         self._snapshot().resize(BOTTLENECK_SIZE)
         self._size_to_regain = size
-        self._acted(f"you cut the population from {size:,} to {BOTTLENECK_SIZE}")
+        self._acted(f"you cut the population size from {size:,} to {BOTTLENECK_SIZE}")
         self._regaining = self.simulation.env.process(self._regain(size))
 
     def _regain(self, size: int) -> Process:
@@ -190,7 +190,7 @@ class Side:
             return own[(own.index(targets) + 1) % len(own) if targets in own else 0], "the scenario's next target"
         if any(section.column for section in now):
             return None
-        if any(section.sparsity or section.rank for section in now):
+        if any(section.sparsity or section.mean_sparsity or section.rank for section in now):
             return targets, "a new random target"
         return list(map(_opposite, targets)), "the opposite target"
 
@@ -204,9 +204,8 @@ class Side:
         """What each act that this run allows would do."""
         acts = {"switch": f"Selection turns to {switch[1]}."} if (switch := self._switch()) else {}
         if self.population:
-            acts["bottleneck"] = (
-                f"Only {BOTTLENECK_SIZE} organisms for {counted(BOTTLENECK_GENERATIONS, 'generation')}."
-            )
+            where = " in each deme" if self.population.demes > 1 else ""
+            acts["bottleneck"] = f"Only {BOTTLENECK_SIZE} organisms{where} for {BOTTLENECK_GENERATIONS} generations."
         return acts
 
     def true_weights(self) -> dict[str, dict[str, float]]:
@@ -235,18 +234,13 @@ class Side:
 
     def scenario(self) -> Settings:
         """The scenario that repeats what has been seen, acts included."""
-        return self.simulation.scenario | {"generations": self.generation}
+        settings = self.simulation.scenario | {"generations": self.generation}
+        for change in settings.get("changes", ())[self._own_changes :]:
+            del change["replicates"]  # so that the acts hold for however many are run
+        return settings
 
 
 def _opposite(target: Settings) -> Settings:
     if "weights" in target:
         return target | {"weights": {factor: -weight for factor, weight in target["weights"].items()}}
     return target | {"formula": f"-({target['formula']})"}
-
-
-def _check_mutants(population: PopulationSection | None) -> None:
-    if population and population.mutation_rate <= 1 and population.size * population.mutation_rate > _MOST_MUTANTS:
-        raise TransnetError(
-            f"That makes {population.size * population.mutation_rate:,.0f} mutants a generation, and at most "
-            f"{_MOST_MUTANTS:,} can be watched. Lower population.size or population.mutation_rate."
-        )

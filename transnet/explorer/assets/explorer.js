@@ -2,13 +2,13 @@
 // The page asks, and the server answers with what has changed; playing is asking for more generations.
 // The address holds the scenario and the controls' values, so that Back, reload and bookmarks work.
 
-const FRAME_MILLISECONDS = 45;
+const FRAME_MILLISECONDS = 40, TICK_MILLISECONDS = 8; // a late frame is followed at the next tick
 const SPEEDS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 1e6];
 const GONE = "The explorer has stopped. Start it again with: transnet explore";
 const byId = (id) => document.getElementById(id);
 
 let sides = [], showControls, visit = 0;
-let isPlaying = false, isResting = false, hasEnded = false, timer, due = 0, lastTick;
+let isPlaying = false, isResting = false, hasEnded = false, timer, due = 0, lastTick, lastFrame = 0;
 
 // One request is under way at a time. Of those that wait, a newer one replaces an older of the same `topic`.
 const socket = new WebSocket(`ws://${location.host}/socket`);
@@ -118,7 +118,7 @@ function setPlaying(wanted) {
 
 function keepPlaying() {
   if (!isPlaying || isResting) timer = clearInterval(timer);
-  else if (!timer) [timer, lastTick, due] = [setInterval(tick, FRAME_MILLISECONDS), performance.now(), 0];
+  else if (!timer) [timer, lastTick, due] = [setInterval(tick, TICK_MILLISECONDS), performance.now(), 0];
 }
 
 function tick() {
@@ -126,9 +126,10 @@ function tick() {
   // What a slow machine could not keep up with is not owed for ever.
   due = Math.min(due + (speed() * (now - lastTick)) / 1000, 1 + speed() / 5);
   lastTick = now;
-  if (due < 1 || waiting.some(({ topic }) => topic === "play") || current?.topic === "play") return;
+  if (due < 1 || now - lastFrame < FRAME_MILLISECONDS) return;
+  if (waiting.some(({ topic }) => topic === "play") || current?.topic === "play") return;
   ask({ do: "advance", generations: Math.floor(due), is_playing: true }, "play");
-  due %= 1;
+  [due, lastFrame] = [due % 1, now];
 }
 
 const step = () => ask({ do: "advance", generations: 1, goes_on: true });

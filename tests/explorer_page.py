@@ -1,0 +1,40 @@
+"""A tab of the explorer, without a browser."""
+
+import base64
+import json
+
+from transnet.explorer.gallery import exhibits
+from transnet.explorer.tab import Tab
+
+EXHIBITS = exhibits()
+
+
+class Page:
+    """Keeps the panels as the page's script does."""
+
+    def __init__(self, scenario, *sides, shown=EXHIBITS):
+        self.tab, self.sides = Tab(shown), []
+        self.opening = self.ask("open", scenario=scenario, sides=list(map(json.dumps, sides)))
+
+    def ask(self, job, **arguments):
+        answer = json.loads(json.dumps(self.tab.answer({"do": job, **arguments}), allow_nan=False))
+        old = [{}] * len(answer["sides"]) if answer["isFresh"] else self.sides
+        self.sides = [panels | changed for panels, changed in zip(old, answer["sides"], strict=True)]
+        self.is_resting = answer["isResting"]
+        return answer
+
+    def set(self, key, value, side=0):
+        return self.ask("set", side=side, key=key, value=value).get("refusal")
+
+    def fact(self, name, side=0):
+        return float(self.sides[side]["facts"][name].replace(",", ""))
+
+    def control(self, key, side=0):
+        return next(control["value"] for control in self.sides[side]["controls"] if control["key"] == key)
+
+    def play(self, until=10**6):
+        while self.fact("Generation") < until and not self.is_resting:
+            self.ask("advance", generations=until - int(self.fact("Generation")))
+
+    def take(self, what, side=0):
+        return base64.b64decode(self.ask("take", side=side, what=what)["file"]["content"])
