@@ -13,13 +13,14 @@ from playwright.sync_api import sync_playwright
 from timing import print_table
 
 SCENARIOS = ("lac-operon", "acid-response", "lac-logic", "persistence-detector", "diet-switch", "promoter-budget")
-SCENARIOS += ("xor-depth", "retina", "bow-tie", "parity-trap")
+SCENARIOS += ("memory", "retina", "bow-tie", "parity-trap")
 
 # Each resolves once the browser has painted the answer.
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
 ANSWERED = "while (waiting.some(isMine) || (current && isMine(current))) await new Promise((done) => setTimeout(done));"
 MOVE = f"""async ([key, stop]) => {{
   const slider = document.querySelector(`[data-key='${{key}}'] [type=range]`), isMine = ({{ request }}) => request.do !== "advance";
+  while (key === "knock" && !document.querySelector(".network [role=button]")) await new Promise(requestAnimationFrame);
   const started = performance.now();
   if (slider) {{
     slider.value = stop;
@@ -67,8 +68,6 @@ def measure(page, address, name, repeats, seconds):
         times = []
         for repeat in range(repeats):
             page.evaluate(PLAY, 150)
-            if key == "knock":
-                page.wait_for_selector(".network [role=button]", state="attached")
             times.append(page.evaluate(MOVE, [key, 1 + repeat % 2]))
         return f"{statistics.median(times):.0f} ({max(times):.0f})"
 

@@ -20,4 +20,6 @@ with explorer() as (page, address):
     page.locator("#speed").fill("5")
     page.locator("#speed").blur()
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=20).save(ROOT / "docs" / "images" / "explorer.png", optimize=True)
+picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=20).save(
+    ROOT / "docs" / "images" / "explorer.png", optimize=True
+)

@@ -124,5 +124,5 @@ def test_it_starts_from_an_installed_wheel_and_shows_compiling_as_progress(tmp_p
         page.goto(urljoin(address, "?scenario=lac-operon"))
         page.get_by_text("Compiling the simulator for this computer, part 2").wait_for()
         page.click("#play")
-        page.get_by_text("Reached the goal").wait_for()
+        page.get_by_text("Reached the goal in generation").wait_for()
         assert page.locator("#progress").is_hidden()

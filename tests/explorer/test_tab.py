@@ -106,7 +106,8 @@ def test_a_refused_setting_names_its_cause_and_changes_nothing(scenario, key, va
     page = Page(scenario)
     page.play(3)
     before = page.sides
-    assert words in page.set(key, value)
+    refusal = page.set(key, value)
+    assert words in refusal and "^" not in refusal
     assert page.sides == before
     page.play(4)
     assert page.fact("Generation") == 4
@@ -123,6 +124,13 @@ def test_a_comparison_opens_as_two_cells_that_keep_step():
     assert (page.fact("Generation"), page.control("cell", 1)) == (0, None)
     page.set("cell", 11, side=1)
     assert page.sides[1]["name"] == "fan-in limit 8, depth limit 3"
+
+
+def test_the_two_cells_of_every_comparison_differ_in_one_thing():
+    for exhibit in EXHIBITS.values():
+        if exhibit.cells:
+            first, second = (exhibit.cells[side["cell"]].split(", ") for side in exhibit.first_sides())
+            assert len(set(first) - set(second)) == 1, exhibit.name
 
 
 def test_a_lineage_can_become_a_population_and_back():

@@ -1,6 +1,7 @@
 """The keys that a page may set. The schema judges their values; none of them can name a file."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -66,7 +67,6 @@ _ALL = (
         "How often each factor is present.",
         tuple(step / 20 for step in range(1, 20)),
         True,
-        "chance of being on",
     ),
     Control(
         "environment.smoothness",
@@ -82,7 +82,6 @@ _ALL = (
         "number",
         "For how many steps a factor keeps its level, on average.",
         _decades(0, 3),
-        name="persistence of a factor",
     ),
     Control("network.max_fan_in", LIMITS, "number", "The most regulators that a gene may have.", tuple(range(1, 17))),
     Control("network.max_depth", LIMITS, "number", "The most steps from a factor to an output.", tuple(range(1, 7))),
@@ -138,7 +137,6 @@ _ALL = (
         "The share of newborns that mix the edges of two parents.",
         (0, *_decades(-3, 0)),
         True,
-        "recombination",
     ),
     Control(
         "population.migration",
@@ -147,7 +145,6 @@ _ALL = (
         "The share of newborns whose parents live in another deme.",
         (0, *_decades(-5, 0)),
         True,
-        "migration",
     ),
     Control("mutation.offspring", EVOLUTION, "number", "The mutants among which a survivor is chosen.", _decades(1, 6)),
     Control("seed", EVOLUTION, "number", "The same seed gives the same run."),
@@ -226,6 +223,7 @@ def weight_stops(largest: float) -> list[float]:
 
 def in_words(message: str) -> str:
     """A refusal, with the controls' labels in place of their dotted keys."""
+    message = re.sub(r"\n  .*\n +\^+$", "", message)  # a pointer into a formula lines up only in a terminal
     for key, control in CONTROLS.items():
         if "." in key:
             message = message.replace(key, f"“{control.label}”")

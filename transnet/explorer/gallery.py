@@ -16,6 +16,16 @@ from transnet.scenario.words import key_words
 OWN = "yours"
 _OWN_THEME, _FIRST_THEME = "Your scenario", "Start here"
 _MOST_CELLS = 500
+_TELLING_CELLS = {  # where the usual first two would not answer the title
+    "parity-trap": (0, 8),
+    "retina": (0, 2),
+    "switch-or-dial": (1, 4),
+    "varying-goals": (0, 1),
+    "why-sex": (2, 5),
+    "wiring-cost": (0, 3),
+    "xor-depth": (4, 5),
+    "yeast-regulon": (0, 2),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +62,12 @@ class Exhibit:
         return any(key == compared or key.startswith(f"{compared}.") for compared in self.compared_keys)
 
     def first_sides(self) -> list[dict[str, Any]]:
-        """A comparison opens as two cells that differ in one thing only, and in that as far as it goes."""
+        """A comparison opens as two cells that differ in one thing only: usually the ends of its last axis."""
         if not self._design:
             return [{}]
         last_axis = list(self._design.axes.values())[-1]
-        return [{"cell": cell} for cell in sorted({0, min(len(last_axis), len(self.cells)) - 1})]
+        usual = sorted({0, min(len(last_axis), len(self.cells)) - 1})
+        return [{"cell": cell} for cell in _TELLING_CELLS.get(self.name, usual)]
 
     def cell(self, number: Any) -> Settings:
         if not self._design:

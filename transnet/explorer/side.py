@@ -113,6 +113,8 @@ class Side:
             self.goal_at = generation
             if generation:
                 self._tell(generation, "the loss reached the goal")
+        if generation == self.experiment.generations:
+            self._tell(generation, "the explorer goes no further. Restart, or take the scenario away")
         if len(self.curve) > 2 * _MOST_POINTS:
             self._thin_curve()
 

@@ -8,6 +8,7 @@ _WORDS = {
     "environment.kind": "kind of environment",
     "environment.factors": "factors",
     "environment.modules": "modules",
+    "environment.chance_on": "chance of being on",
     "environment.smoothness": "smoothness",
     "target.column": "gene",
     "target.sparsity": "true regulators",
