@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 from manual import run_examples
 
+import transnet
 from transnet.scenario.schema import SECTIONS, Scenario
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -34,3 +35,8 @@ def test_the_scenario_reference_has_every_key():
     page = (ROOT / "docs" / "scenarios.md").read_text("utf-8")
     keys = {key for section in (Scenario, *SECTIONS.values()) for key in section.model_fields} - set(SECTIONS)
     assert {key for key in keys if f"`{key}`" not in page} == set()
+
+
+def test_the_python_reference_has_every_public_name():
+    listed = re.findall(r"^\| `transnet\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"), re.MULTILINE)
+    assert set(transnet.__all__) - set(listed) == set()
