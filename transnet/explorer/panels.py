@@ -66,11 +66,10 @@ class Panels:
                 made = self._made[name] = subject, now + wait, content
             return made[2]
 
-        losses = (
-            self._present.knockout_losses(organism, [cut[:0], cut], 0, world)
-            if len(cut) or side.moment > side.generation
-            else None
-        )
+        damaged, losses = organism.copy(), None
+        damaged[cut, 2] = 0.0
+        if len(cut) or side.moment > side.generation:
+            losses = self._present.assay_for(organism, world).losses([organism, damaged])
         loss = side.curve[-1][1] if side.moment == side.generation or losses is None else losses[0]
         network = panel("network", state, lambda: self._network(organism))
         if self._made["network"][0] == state:
@@ -93,7 +92,7 @@ class Panels:
             "status": self._status(),
             "events": side.events[-_MOST_EVENTS:],
             **network,
-            "computed": panel("computed", (state, cut.tobytes()), lambda: self._computed(organism, cut)),
+            "computed": panel("computed", (state, cut.tobytes()), lambda: self._computed(damaged)),
             "clones": population and panel("clones", side.generation, self._clones),
             "knocked": self.knocked,
             "knockout": self._knockout(*losses) if losses is not None and len(cut) else "",
@@ -176,9 +175,7 @@ class Panels:
         parts = listed(" → ".join(part) for part in self.knocked)
         return f"Without {parts} the loss is {rounded(without)}. Intact, it is {rounded(whole)}."
 
-    def _computed(self, organism: Edges, cut: Ints) -> dict[str, Any]:
-        organism = organism.copy()
-        organism[cut, 2] = 0.0
+    def _computed(self, organism: Edges) -> dict[str, Any]:
         return computed(Behaviour(self._present.setting(self.side.world, [0]), organism))
 
     def _clones(self) -> dict[str, Any]:

@@ -236,7 +236,7 @@ class Side:
 
     def scenario(self) -> Settings:
         """The scenario that repeats what has been seen, acts included."""
-        settings = self.simulation.scenario | {"generations": self.generation}
+        settings: Settings = self.simulation.scenario | {"generations": self.generation}
         for change in settings.get("changes", ())[self._own_changes :]:
             del change["replicates"]  # so that the acts hold for however many are run
         return settings
