@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin
@@ -77,6 +77,8 @@ class EntryPoint(Generic[P, R]):
                 compiling.enter_context(cache.turn_at(name))
                 saved = cache.load(name)
             if saved:
+                if config.BOUNDSCHECK:
+                    cpu_target.target_context.refresh()  # checked code counts references, in numba's runtime
                 symbol, library = saved[0], cpu_target.target_context.codegen().unserialize_library(saved[1])
             else:
                 with _no_collection():
