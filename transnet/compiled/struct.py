@@ -215,7 +215,7 @@ def _build_tail(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 
 
 def prefetch(array: Any, index: int) -> None:
-    """Start bringing one of an array's 8-byte numbers into the processor's cache."""
+    """Start bringing one of an array's 8-byte numbers into the processor's cache. Past its end this is harmless."""
 
 
 def _build_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -140,6 +140,13 @@ def _order_genes(topology: Topology) -> None:
     topology.longest_path = depth - 1
 
 
+@inline_kernel
+def trace_weights(topology: Topology, genotypes: Genotypes, row: int) -> None:
+    """As `trace`, for an organism that is known to be wired like the last."""
+    copy_words(topology.genotype.weight, tail(genotypes.weight, row * genotypes.capacity), topology.rows)
+    topology.version, topology.edited = topology.version + 1, NONE
+
+
 @kernel
 def trace(topology: Topology, genotypes: Genotypes, row: int) -> None:
     """Take a copy of one organism and work out its shape, unless it is wired like the last."""
@@ -150,9 +157,7 @@ def trace(topology: Topology, genotypes: Genotypes, row: int) -> None:
     if difference:
         _number_genes(topology, genotypes, row)
         _measure_paths(topology)
-    else:
-        copy_words(held.weight, tail(genotypes.weight, start), rows)
-    topology.version, topology.edited = topology.version + 1, NONE
+    trace_weights(topology, genotypes, row)
 
 
 @kernel

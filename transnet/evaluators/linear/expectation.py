@@ -182,7 +182,8 @@ def expected_loss(expectation: Expectation) -> float:
     """The squared error, summed over outputs, of the organism that was last expressed."""
     signals = expectation.signals
     first, end = demand(signals, 0), demand(signals, signals.topology.outputs)
-    project(expectation, first, end)
+    if signals.table_rows | signals.modules:
+        project(expectation, first, end)
     total = 0.0
     for error in range(first, end):
         total += inner(_projection(expectation, error), weights_of(signals, error), signals.columns)

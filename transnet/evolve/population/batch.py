@@ -44,6 +44,7 @@ MAX_MATINGS = 10**7
 
 _MODELS = {"wright-fisher": models.wright_fisher, "moran": moran.moran, "tournament": models.tournament}
 _CLONES_PER_MUTANT = 8  # the room to start with, for each mutant of a generation
+_FORESEEN_MATINGS = 2**14  # beyond so many, room is made only once they prove to bring new clones
 _BATCH_BYTES = 2**22  # a batch that fits the processor's cache runs faster
 _INTERVENING = 3  # sets these random numbers apart from a replicate's others
 _LOG_ROWS = 4096
@@ -107,8 +108,9 @@ class PopulationBatch(Batch):
         ]
         shown = [states[replicate].organism if replicate in states else np.empty((0, 3)) for replicate in replicates]
         width, capacity = _starting_room(experiment)
-        width = max(width, *(population.width for population in populations))
-        slots = sum(max(width, len(population.table)) for population in populations)
+        matings = min(int(section.organisms * section.recombination), _FORESEEN_MATINGS)
+        width = max(width + 2 * matings, *(population.width for population in populations))
+        slots = sum(max(width + 4 * matings, len(population.table)) for population in populations)
         capacity = max(capacity, *(population.most_edges for population in populations))
         self._house(populations, shown, slots, width, capacity)
 
@@ -145,6 +147,7 @@ class PopulationBatch(Batch):
     @classmethod
     def largest_size(cls, experiment: Experiment) -> int:
         width, capacity = _starting_room(experiment)
+        width += int(_section(experiment).organisms * _section(experiment).recombination)
         return min(max(1, _BATCH_BYTES // (width * bytes_per_clone(capacity))), 256)
 
     def found(self, replicate: int) -> Population:
@@ -246,7 +249,7 @@ class PopulationBatch(Batch):
         nursery.index, nursery.lottery, nursery.couples = new_index(width), new_urn(width), new_couples(capacity)
         nursery.parents, nursery.children = new_cohorts(demes, width), new_cohorts(demes, width)
         chronicle.shown, chronicle.scratch = pack(shown, capacity), np.zeros(slots, np.int64)
-        chronicle.family = np.zeros(slots, np.int64)
+        chronicle.climbers = np.zeros(width, np.int64)
         chronicle.tally = new_tally(width * capacity if demes > 1 and chronicle.has_sex else 0)
         chronicle.census = new_log(len(CENSUS), _LOG_ROWS + width)
         self.journal.edits, chronicle.mutations.edits = new_edit_log(capacity), new_edit_log(capacity)

@@ -5,7 +5,7 @@ from transnet.compiled.random import uniform
 from transnet.compiled.struct import copy_words, tail
 from transnet.evolve.population.cohorts import join
 from transnet.evolve.population.couples import MOST_COUPLES
-from transnet.evolve.population.draws import binomial, category_at, lay_guide, multinomial, thinned
+from transnet.evolve.population.draws import binomial, category_at, lay_guide, multinomial
 from transnet.evolve.population.nursery import (
     LETHAL,
     NEEDS_WIDTH,
@@ -53,12 +53,17 @@ def draw_parents(nursery: Nursery, deme: int, births: int) -> None:
 def _cross_couples(nursery: Nursery) -> None:
     couples = nursery.couples
     if couples.count and not nursery.shortage:
+        lottery, clone, second, ticket = nursery.lottery, nursery.parents.clone, couples.second, couples.ticket
         for couple in range(couples.count):
-            couples.second[couple] = nursery.parents.clone[category_at(nursery.lottery, couples.ticket[couple])]
+            second[couple] = clone[category_at(lottery, ticket[couple])]
         bear_recombinants(nursery)
+        children, child = nursery.children, couples.child
+        known = children.end if nursery.clones.demes == 1 else 0  # one deme lists its clones in their own order
         for couple in range(couples.count):
-            if couples.child[couple] != LETHAL:
-                join(nursery.children, couples.child[couple], 1)
+            if 0 <= child[couple] < known:
+                children.count[child[couple]] += 1
+            elif child[couple] != LETHAL:
+                join(children, child[couple], 1)
     couples.count = 0
 
 
@@ -68,14 +73,20 @@ def _outcross(nursery: Nursery, source: int, cohort: int, births: int) -> int:
     parents, couples, running, stream = nursery.parents, nursery.couples, nursery.lottery.running, nursery.stream
     start = running[cohort - 1] if cohort > parents.first[source] else float(source)
     own = running[cohort] - start
-    matings = thinned(stream, births, nursery.recombination * (1.0 - own))
-    for _ in range(matings):
-        point = source + uniform(stream) * (1.0 - own)
-        couples.first[couples.count] = parents.clone[cohort]
-        couples.ticket[couples.count] = _ticket(source, point + own * (point > start))
-        couples.count += 1
-        if couples.count == MOST_COUPLES:
+    chance, matings, first = nursery.recombination * (1.0 - own), 0, parents.clone[cohort]
+    trials, odds, reach = births, chance, 1.0 / nursery.recombination
+    if births > _SINGLY * _SINGLY:
+        trials, odds, reach = binomial(stream, births, chance), 1.0, 1.0 - own
+    firsts, tickets, waiting = couples.first, couples.ticket, couples.count
+    for _ in range(trials):  # one number says whether there is a mate, and then which
+        draw = uniform(stream)
+        point = source + draw * reach
+        firsts[waiting], tickets[waiting] = first, _ticket(source, point + own * (point > start))
+        waiting, matings = waiting + (draw < odds), matings + (draw < odds)
+        if waiting == MOST_COUPLES:
+            couples.count, waiting = waiting, 0
             _cross_couples(nursery)
+    couples.count = waiting
     return matings
 
 

@@ -55,8 +55,7 @@ class Chronicle(Struct):
     census: Log
     commonest: Log
     scratch: Ints  # by slot; all 0 between uses
-    family: Ints  # by slot: its nearest logged ancestor plus `census_mark`, if the latest census has passed through it
-    census_mark: int
+    climbers: Ints  # scratch, by position
 
 
 @kernel
@@ -115,29 +114,25 @@ def _is_census_due(record_every: int, generation: int) -> bool:
     return generation % interval == 0
 
 
-@inline_kernel
-def _logged_ancestor(chronicle: Chronicle, slot: int) -> int:
-    """The way is remembered: under recombination, thousands of clones share long lines that were never logged."""
-    clones, family, mark, top = chronicle.clones, chronicle.family, chronicle.census_mark, slot
-    while not clones.is_logged[top] and family[top] < mark:
-        top = clones.parent[top]
-    ancestor = top if clones.is_logged[top] else family[top] - mark
-    while slot != top:
-        family[slot], slot = ancestor + mark, clones.parent[slot]
-    return ancestor
-
-
 @kernel
 def _take_census(chronicle: Chronicle, member: int, generation: int, is_regular: bool) -> None:
-    clones, counts, census = chronicle.clones, chronicle.scratch, chronicle.census
-    living, first = living_of(clones, member), census.rows
-    chronicle.census_mark += clones.slots
-    for position in range(clones.alive[member]):
-        slot = _logged_ancestor(chronicle, living[position])
-        if not counts[slot]:
-            row = next_row(census)
-            row[0], row[1], row[2], row[4] = chronicle.journal.replicate[member], generation, slot, is_regular
-        counts[slot] += clones.count[living[position]]
+    """Counts climb to the nearest logged ancestor, all a step at a time, and merge where they meet."""
+    clones, counts, census, climbers = chronicle.clones, chronicle.scratch, chronicle.census, chronicle.climbers
+    living, first, climbing = living_of(clones, member), census.rows, clones.alive[member]
+    is_logged, parent_of = clones.is_logged, clones.parent
+    for position in range(climbing):
+        climbers[position], counts[living[position]] = living[position], clones.count[living[position]]
+    while climbing:
+        climbed, climbing = climbing, 0
+        for position in range(climbed):
+            slot = climbers[position]
+            if is_logged[slot]:
+                row = next_row(census)
+                row[0], row[1], row[2], row[4] = chronicle.journal.replicate[member], generation, slot, is_regular
+                continue
+            parent = climbers[climbing] = parent_of[slot]
+            climbing += counts[parent] == 0
+            counts[parent], counts[slot] = counts[parent] + counts[slot], 0
     for cell in range(first * census.width, census.rows * census.width, census.width):
         slot = int(census.cells[cell + 2])
         census.cells[cell + 2], census.cells[cell + 3], counts[slot] = clones.identity[slot], counts[slot], 0

@@ -5,7 +5,7 @@ No result depends on which slot a clone has: only on the order in which its popu
 """
 
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.struct import Floats, Ints, Struct, tail
+from transnet.compiled.struct import Floats, Ints, Struct, copy_words, tail
 from transnet.model.genotype import Genotypes
 from transnet.model.mutation import NONE
 
@@ -75,13 +75,18 @@ def sort_vacancies(clones: Clones) -> None:
     clones.vacancies, clones.reused = vacancies, 0
 
 
-@inline_kernel
-def bury(clones: Clones, slot: int) -> None:
-    """Free a clone that has died out, and each ancestor that is left with no descendants."""
-    while (clones.count[slot] | clones.children[slot]) == 0:
-        vacate(clones, slot)
-        slot = clones.parent[slot]
-        clones.children[slot] -= 1
+@kernel
+def bury(clones: Clones, dead: Ints, died: int) -> None:
+    """Free the listed slots, which have no members and no children, and each ancestor that is then left so."""
+    count, children, parent_of = clones.count, clones.children, clones.parent
+    while died:
+        buried, died = died, 0
+        copy_words(tail(clones.vacant, clones.vacancies), dead, buried)
+        clones.vacancies += buried
+        for position in range(buried):
+            parent = dead[died] = parent_of[dead[position]]
+            children[parent] -= 1
+            died += (count[parent] | children[parent]) == 0
 
 
 @kernel

@@ -15,6 +15,7 @@ class Couples(Struct):
     embryos: Genotypes
     wiring: Ints  # of each embryo
     fingerprint: Ints
+    traced: int  # the wiring of the embryo that is traced in the mutator, or 0
 
 
 def new_couples(capacity: int) -> Couples:

@@ -6,14 +6,14 @@ from transnet.compiled.random import Stream, below, uniform
 from transnet.compiled.struct import copy_words, prefetch, tail
 from transnet.evolve.population.clones import Clones, living_of
 from transnet.evolve.population.couples import Couples
-from transnet.evolve.population.index import enter, first_cell, look_up, refresh
-from transnet.evolve.population.nursery import LETHAL, NEEDS_EDGES, Nursery, enlist, examine_copy, has_vacancy
+from transnet.evolve.population.index import enter, look_up, refresh
+from transnet.evolve.population.nursery import LETHAL, NEEDS_EDGES, Nursery, enlist, examine_traced, has_vacancy
 from transnet.evolve.population.prints import BLOCK, blend_block, fingerprint_of, wiring_print
 from transnet.model.genotype import BASAL, Genotypes, copy_genotype, sorts_after
 from transnet.model.mutants import keeps_constraints
 from transnet.model.mutation import NONE, RECOMBINATION
 from transnet.model.sites import Mutator
-from transnet.model.topology import drop_dangling_genes, has_cycle, trace
+from transnet.model.topology import drop_dangling_genes, has_cycle, trace, trace_weights
 
 _COINS = 6 * BLOCK  # that one random number tosses
 _AHEAD = 6
@@ -87,8 +87,8 @@ def _is_viable(mutator: Mutator, embryos: Genotypes, row: int) -> bool:
 @inline_kernel
 def _prefetch_weights(genotypes: Genotypes, slot: int) -> None:
     """The first few cache lines, after which the processor follows by itself."""
-    for row in (0, BLOCK, 2 * BLOCK):
-        prefetch(genotypes.weight, slot * genotypes.capacity + min(row, genotypes.capacity - 1))
+    for row in (0, BLOCK, 2 * BLOCK - 1):
+        prefetch(genotypes.weight, slot * genotypes.capacity + row)
 
 
 @inline_kernel
@@ -120,7 +120,12 @@ def _found_clone(nursery: Nursery, couple: int) -> int:
     else:
         copy_genotype(embryos, couple, clones.genotypes, slot)
     clones.wiring[slot], clones.fingerprint[slot] = wiring, couples.fingerprint[couple]
-    examine_copy(nursery, slot, embryos, couple)
+    if couples.traced == wiring:
+        trace_weights(nursery.mutator.parent, embryos, couple)
+    else:
+        trace(nursery.mutator.parent, embryos, couple)
+    couples.traced = wiring
+    examine_traced(nursery, slot)
     refresh(nursery.index, clones, living, nursery.listed)
     enter(nursery.index, couples.fingerprint[couple], nursery.listed)
     return enlist(nursery, parent, RECOMBINATION)
@@ -131,6 +136,7 @@ def bear_recombinants(nursery: Nursery) -> None:
     clones, couples, index = nursery.clones, nursery.couples, nursery.index
     living, genotypes = living_of(clones, nursery.member), clones.genotypes
     refresh(index, clones, living, nursery.listed)
+    couples.traced = 0
     for couple in range(couples.count):
         first, second = living[couples.first[couple]], living[couples.second[couple]]
         prefetch(clones.wiring, second)
@@ -142,7 +148,7 @@ def bear_recombinants(nursery: Nursery) -> None:
             _blend(clones, nursery.stream, first, second, couples, couple)
         else:
             _conceive(nursery, first, second, couple)
-        prefetch(index.cells, first_cell(index, couples.fingerprint[couple]))
+        prefetch(index.cells, couples.fingerprint[couple] & index.mask)
     for couple in range(couples.count):
         position = look_up(index, couples.fingerprint[couple])
         couples.child[couple] = _found_clone(nursery, couple) if position == NONE else position

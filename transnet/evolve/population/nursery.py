@@ -16,7 +16,7 @@ from transnet.evolve.population.couples import Couples
 from transnet.evolve.population.draws import Urn
 from transnet.evolve.population.index import Index, enter, look_up, refresh, take_fingerprint
 from transnet.model.costs import Costs, cost_of
-from transnet.model.genotype import Genotypes, gene_after
+from transnet.model.genotype import gene_after
 from transnet.model.mutants import is_lethal, make_mutant
 from transnet.model.mutation import IDENTICAL, NONE, Move, set_move
 from transnet.model.sites import (
@@ -92,8 +92,8 @@ def bear_recombinants(nursery: Nursery) -> None:
 
 
 @kernel
-def _loss(nursery: Nursery, evaluator: Evaluator, genotypes: Genotypes, row: int) -> float:
-    trace(nursery.mutator.parent, genotypes, row)
+def _loss(nursery: Nursery, evaluator: Evaluator, slot: int) -> float:
+    trace(nursery.mutator.parent, nursery.clones.genotypes, slot)
     nursery.prepared = NONE
     return loss_of(evaluator)
 
@@ -110,14 +110,16 @@ def _set_loss(nursery: Nursery, slot: int, loss: float) -> None:
 
 
 @inline_kernel
-def examine_copy(nursery: Nursery, slot: int, genotypes: Genotypes, row: int) -> None:
-    _set_loss(nursery, slot, 0.0 if nursery.estimates else _loss(nursery, nursery.expected, genotypes, row))
+def examine_traced(nursery: Nursery, slot: int) -> None:
+    """As `examine`, for a clone that is traced in the mutator."""
+    nursery.prepared = NONE
+    _set_loss(nursery, slot, 0.0 if nursery.estimates else loss_of(nursery.expected))
 
 
 @kernel
 def examine(nursery: Nursery, slot: int) -> None:
     """Work out a clone's loss from its genotype, unless that waits for `estimate_losses`."""
-    examine_copy(nursery, slot, nursery.clones.genotypes, slot)
+    _set_loss(nursery, slot, 0.0 if nursery.estimates else _loss(nursery, nursery.expected, slot))
 
 
 @kernel
@@ -127,7 +129,7 @@ def score_on_sample(nursery: Nursery, first: int) -> None:
     living = living_of(clones, nursery.member)
     for position in range(first, nursery.listed if nursery.is_sampled else 0):
         slot = living[position]
-        clones.score[slot] = _loss(nursery, nursery.seen, clones.genotypes, slot) + clones.cost[slot]
+        clones.score[slot] = _loss(nursery, nursery.seen, slot) + clones.cost[slot]
 
 
 @kernel
@@ -142,7 +144,7 @@ def estimate_losses(nursery: Nursery) -> None:
     score_on_sample(nursery, 0)
     living, commonest = living_of(clones, member), find_commonest(clones, member)
     if clones.estimate[commonest] == 0.0:
-        clones.estimate[commonest] = _loss(nursery, nursery.expected, clones.genotypes, commonest)
+        clones.estimate[commonest] = _loss(nursery, nursery.expected, commonest)
     known, seen = clones.estimate[commonest], clones.score[commonest] - clones.cost[commonest]
     for position in range(nursery.listed):
         slot = living[position]
@@ -280,20 +282,18 @@ def settle(nursery: Nursery) -> None:
     """Make the counts in the urn those of the population, and bury the clones that have none."""
     clones, member, drawn, dead = nursery.clones, nursery.member, nursery.urn.drawn, nursery.order
     living = living_of(clones, member)
-    for position in range(clones.alive[member], nursery.listed):
+    first, generation, counts, children = clones.alive[member], nursery.generation, clones.count, clones.children
+    for position in range(first, nursery.listed):
         slot = living[position]
-        clones.identity[slot], clones.born[slot] = clones.next_identity[member], nursery.generation
+        clones.identity[slot], clones.born[slot] = clones.next_identity[member] + position - first, generation
         clones.is_logged[slot], clones.owner[slot], clones.birth_loss[slot] = False, member, clones.loss[slot]
-        clones.children[clones.parent[slot]] += 1
-        clones.next_identity[member] += 1
+        children[clones.parent[slot]] += 1
+    clones.next_identity[member] += nursery.listed - first
     alive = died = 0
     for position in range(nursery.listed):
         slot, count = living[position], drawn[position]
-        clones.count[slot] = max(count, 1)  # until its own burial, so that a child's does not free it too
-        living[alive] = dead[died] = slot
+        living[alive], dead[died], counts[slot] = slot, slot, count
         alive += count > 0
-        died += count == 0
+        died += (count | children[slot]) == 0
     clones.alive[member] = alive
-    for position in range(died):
-        clones.count[dead[position]] = 0
-        bury(clones, dead[position])
+    bury(clones, dead, died)
