@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import transnet
 from transnet.analysis.population import genealogy
+from transnet.evolve.population.state import Population
 from transnet.view.answer import answer
 
 FOLDERS = Path(__file__).parent / "format_1"
@@ -36,6 +37,14 @@ def test_mutations_keep_the_names_that_they_were_saved_with(cell):
     result, saved = transnet.load(FOLDERS / "comparison").result(cell), pd.read_csv(FOLDERS / f"{cell}-mutations.csv")
     tables = [result.history, genealogy(result.record, 0)] if cell == "population" else [result.history]
     assert pd.concat(tables).mutation.tolist() == saved.mutation.tolist()
+
+
+def test_a_kept_population_reads_as_one_deme():
+    record = transnet.load(FOLDERS / "comparison").result("population").record
+    for replicate, state in record.store.states().items():
+        organisms, counts = zip(*Population.from_floats(state.rest).clones(deme=0), strict=True)
+        assert (len(counts), sum(counts)) == (record.latest["clones"][replicate], 50)
+        assert (organisms[0] == state.organism).all()
 
 
 def test_the_bundled_table_is_found_where_it_is_now(tmp_path):
