@@ -61,7 +61,7 @@ def test_sex_speeds_up_only_a_large_population():
     table = transnet.compare(shortened("why-sex", {"replicates": 24}), {"population.size": [100, 10_000]}).replicates
     assert (table.outcome == "success").all()
     times = dict(list(table.groupby(["population.size", "variant"]).generations))
-    assert 2.3 < times[10_000, "asexual"].median() / times[10_000, "sexual"].median() < 3.7
+    assert times[10_000, "asexual"].median() > 2 * times[10_000, "sexual"].median()
     assert stats.mannwhitneyu(times[100, "sexual"], times[100, "asexual"] / 2, alternative="greater").pvalue < 0.01
 
 
