@@ -104,12 +104,13 @@ def _cells(factors: Floats) -> Ints:
 
 def _of_one_threshold(pulls: Floats, count: int, fan_in: int) -> float:
     """The least -2 E[ideal x level] of any threshold gene. `pulls` is share x ideal, by `_cells`."""
-    largest = _LARGEST_WEIGHT[count]
-    weights = np.indices([2 * largest + 1] * count).reshape(count, -1).T - largest
-    is_on = np.arange(2**count) >> np.arange(count)[:, None] & 1
+    largest, is_on = _LARGEST_WEIGHT[count], np.arange(2**count) >> np.arange(count)[:, None] & 1
+    # Every threshold function is one with ascending, positive weights, of the factors reordered and some negated.
+    weights = np.array(list(itertools.combinations_with_replacement(range(largest + 1), count)))
     inputs = weights[np.count_nonzero(weights, axis=1) <= fan_in] @ is_on
-    order = np.argsort(inputs, axis=1)
-    # The threshold lies above all inputs, or between two that differ. Those below it are off.
-    can_cut = np.diff(np.take_along_axis(inputs, order, axis=1), append=math.inf) > 0
-    least_off = min(0.0, float(np.cumsum(pulls[order], axis=1)[can_cut].min()))
+    masks = np.unique((inputs[:, None] < np.arange(count * largest + 2)[:, None]) @ 2 ** np.arange(2**count))
+    is_off = (masks[:, None] >> np.arange(2**count) & 1).astype(float)
+    reordered = 2 ** np.array(list(itertools.permutations(range(count)))) @ is_on
+    cells = (reordered[:, None] ^ np.arange(2**count)[:, None]).reshape(-1, 2**count)
+    least_off = float((pulls[cells] @ is_off.T).min())
     return -2 * (float(pulls.sum()) - 2 * least_off)
