@@ -33,10 +33,11 @@ from transnet.compiled.jit import declare
 
 Ints: TypeAlias = NDArray[np.int64]
 Shorts: TypeAlias = NDArray[np.int16]
+Halves: TypeAlias = NDArray[np.int32]
 Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 
-_ELEMENTS = {Ints: "int64", Shorts: "int16", Floats: "float64", Singles: "float32"}
+_ELEMENTS = {Ints: "int64", Shorts: "int16", Halves: "int32", Floats: "float64", Singles: "float32"}
 _WORD = ir.IntType(64)
 _CACHE_LINE = 64
 _first_byte: Callable[[Any], c_char] = c_char.from_buffer

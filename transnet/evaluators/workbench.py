@@ -90,6 +90,11 @@ class Workbench:
         """With 0 draws, on the whole table."""
         return self._forward_pass(build.drawn(self.setting, self.mutator, draws, is_fresh=False), is_trial)
 
+    def expect_relatives(self) -> None:
+        """From now on only whole organisms are scored, and most have genes in common."""
+        for forward in self._forward_passes:
+            build.remember_genes(forward, self.setting)
+
     def check(self) -> None:
         """After a kernel has run: raise what a plug-in or a formula did wrong in it."""
         self.callbacks.check()

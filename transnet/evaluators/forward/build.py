@@ -10,6 +10,7 @@ from transnet.evaluators.forward.circuit import SPARE_ROWS, Circuit
 from transnet.evaluators.forward.conditions import BANKS, ENUMERATED, FIXED, FRESH, LEAST_BITS, Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass, Scoring
 from transnet.evaluators.forward.ideal import new_ideal
+from transnet.evaluators.forward.memory import Memory
 from transnet.evaluators.forward.original import Original, original_of
 from transnet.model.genotype import pack
 from transnet.model.mutation import NONE, Move
@@ -20,6 +21,7 @@ from transnet.scenario.genes import Genes
 from transnet.scenario.schema import GATES
 
 _CACHED_LEVELS = 2**23  # columns are kept for the generation, up to this many numbers
+_REMEMBERED_LEVELS = 5 * 2**15  # about as many as stay in the second cache
 _SKEW = 3 * 16  # between columns, so that they do not compete for the same lines of the cache
 
 
@@ -27,13 +29,32 @@ def _padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
+def _memory_cells(setting: Setting, stride: int) -> int:
+    scenario, cells = setting.scenario, 2 ** (_REMEMBERED_LEVELS // stride).bit_length() // 2
+    return cells if scenario.population and not scenario.network.feedback and cells >= 16 else 0
+
+
+def remember_genes(forward: ForwardPass, setting: Setting) -> None:
+    """For a forward pass that scores whole organisms of one population, and no moves."""
+    cells, weights = _memory_cells(setting, forward.conditions.stride), forward.parent.weight
+    forward.memory = Memory(
+        cells=cells,
+        key=cells,
+        last_use=cells,
+        bits=weights.view(np.int32),
+        multiplier=len(weights),
+        running=len(weights),
+    )
+
+
 def _conditions(setting: Setting, mutator: Mutator, kind: int, rows: int, columns: int, slots: int) -> Conditions:
     """With `columns` between the ideal levels and the genes' levels."""
     outputs, stride = len(setting.names.outputs), rows + _SKEW
     first_slot = (3 + outputs) * stride  # after the ones, and room for the weights of any number of bits
     genes = max(len(mutator.parent.gene_id), _founders_genes(setting))
-    values = aligned(first_slot + (columns + BANKS * genes) * stride, np.float32)
-    values[:rows] = 1.0
+    first_memory = first_slot + (columns + BANKS * genes) * stride
+    values = aligned(first_memory + _memory_cells(setting, stride) * stride, np.float32)
+    values[: LANES if kind == ENUMERATED else rows] = 1.0
     return Conditions(
         kind=kind,
         values=values,
@@ -44,6 +65,7 @@ def _conditions(setting: Setting, mutator: Mutator, kind: int, rows: int, column
         first_ideal=3 * stride,
         first_slot=first_slot,
         first_gene=first_slot + columns * stride,
+        first_memory=first_memory,
         slots=slots,
         slot_of=setting.environment.columns,
         column_in=slots,
@@ -59,12 +81,10 @@ def enumerated(setting: Setting, mutator: Mutator, bits: int) -> Conditions:
     environment, bits = setting.environment, max(bits, LEAST_BITS)
     conditions = _conditions(setting, mutator, ENUMERATED, 2**bits, bits, _needed_slots(setting, mutator))
     conditions.source, conditions.most_bits = new_source(environment, 0, 0, 0), bits
-    weights = np.ones(1)
-    for bit in range(bits):
-        start = conditions.first_slot + bit * conditions.stride
-        conditions.values[start : start + 2**bits].reshape(-1, 2, 2**bit)[:] = [[-1.0], [1.0]]
-        weights = np.outer([1 - environment.chance_on, environment.chance_on], weights).ravel()
-        conditions.values[conditions.first_weight + len(weights) :][: len(weights)] = weights
+    is_on, chance = np.arange(LANES) >> np.arange(LEAST_BITS)[:, None] & 1, environment.chance_on
+    slots = conditions.values[conditions.first_slot :][: LEAST_BITS * conditions.stride].reshape(LEAST_BITS, -1)
+    slots[:, :LANES], conditions.filled_bits = 2 * is_on - 1, LEAST_BITS
+    conditions.values[conditions.first_weight + LANES :][:LANES] = np.where(is_on, chance, 1 - chance).prod(axis=0)
     return conditions
 
 
@@ -145,4 +165,5 @@ def new_forward_pass(setting: Setting, mutator: Mutator, conditions: Conditions)
         has_inputs=most_genes,
         site_cost=len(mutator.operator),
         probe=Move(),
+        memory=Memory(),
     )

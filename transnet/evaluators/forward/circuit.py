@@ -2,9 +2,9 @@
 
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.lanes import LANES, load, multiply_add, spread, store, total
-from transnet.compiled.struct import Floats, Ints, Singles, Struct
+from transnet.compiled.struct import Floats, Ints, Singles, Struct, tail
 from transnet.evaluators.forward.conditions import ONES, Conditions, column_at, gene_at, ideal_at
-from transnet.model.gates import PRODUCT, level_of
+from transnet.model.gates import PRODUCT, SIGMOID, THRESHOLD, level_of
 from transnet.model.topology import CONSTANT, Topology
 
 SPARE_ROWS = 3
@@ -73,32 +73,54 @@ def take_weights(circuit: Circuit, shape: Topology) -> None:
 
 
 @inline_kernel
+def _express(
+    circuit: Circuit, rows: tuple[int, int], gate: int, values: Singles, out: int, span: tuple[int, int], delay: int
+) -> None:
+    source, weight, rate, (first, end), (start, stop) = circuit.source, circuit.weight, circuit.rate, rows, span
+    basal = 0.0
+    if first < end and source[first] == ONES:
+        basal, first = weight[first], first + 1
+    while start < min(delay, stop):
+        store(values, out + start, 0.0)
+        start += LANES
+    while start < stop:
+        before = tail(values, start - delay)
+        if gate == PRODUCT and first < end:
+            level = spread(1.0)
+            for row in range(first, end):
+                level = level * (load(before, source[row]) * weight[row])
+        else:
+            level = spread(basal)
+            for row in range(first, end):
+                level = multiply_add(load(before, source[row]), weight[row], level)
+        level = level_of(gate, level)
+        if delay and rate < 1.0:
+            level = multiply_add(load(before, out), 1.0 - rate, level * rate)
+        store(values, out + start, level)
+        start += LANES
+
+
+@inline_kernel
 def express_gene(
     circuit: Circuit, rows: tuple[int, int], gate: int, values: Singles, out: int, span: tuple[int, int], delay: int
 ) -> None:
     """Write a gene's levels for a span of conditions. In time it follows its regulators of `delay` rows before."""
-    source, weight, rate, (first, end) = circuit.source, circuit.weight, circuit.rate, rows
-    for at in range(span[0], span[1], LANES):
-        level = spread(0.0)
-        if at >= delay:
-            if gate == PRODUCT and first < end:
-                level = spread(1.0)
-                for row in range(first, end):
-                    level = level * (load(values, source[row] + at - delay) * weight[row])
-            else:
-                for row in range(first, end):
-                    level = multiply_add(load(values, source[row] + at - delay), weight[row], level)
-            level = level_of(gate, level)
-            if delay and rate < 1.0:
-                before = load(values, out + at - delay)
-                level = multiply_add(level - before, rate, before)
-        store(values, out + at, level)
+    # With constants, the commonest cases each get a loop that asks no questions.
+    if gate == SIGMOID and not delay:
+        _express(circuit, rows, SIGMOID, values, out, span, 0)
+    elif gate == SIGMOID:
+        _express(circuit, rows, SIGMOID, values, out, span, delay)
+    elif gate == THRESHOLD and not delay:
+        _express(circuit, rows, THRESHOLD, values, out, span, 0)
+    else:
+        _express(circuit, rows, gate, values, out, span, delay)
 
 
 @inline_kernel
 def _squared_error(conditions: Conditions, levels: int, ideal: int, start: int, end: int) -> float:
     values, weights, sums = conditions.values, conditions.weights, spread(0.0)
-    for at in range(start, end, LANES):
+    for block in range((end - start) // LANES):
+        at = start + block * LANES
         error = load(values, levels + at) - load(values, ideal + at)
         sums = multiply_add(error * load(values, weights + at), error, sums)
     return total(sums)

@@ -6,7 +6,7 @@ factor's column is drawn when it is first read, into one of a limited number of 
 
 from transnet.compiled.calls import method
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.lanes import LANES
+from transnet.compiled.lanes import LANES, load, store
 from transnet.compiled.struct import Floats, Ints, Singles, Struct, tail
 from transnet.evaluators.columns import NO_ROW, Source, draw_column, draw_module
 
@@ -36,8 +36,10 @@ class Conditions(Struct):
     first_ideal: int
     first_slot: int
     first_gene: int
+    first_memory: int
     # Enumerated conditions: slot i holds bit i of the row's number, and those of b bits have their weights at 2^b.
     most_bits: int
+    filled_bits: int  # rows are written when they are first needed
     first_weight: int
 
     version: int  # changes whenever a column moves or is replaced
@@ -105,8 +107,29 @@ def make_room(conditions: Conditions, kept: int, needed: int) -> None:
         release_slots(conditions, kept)
 
 
+@kernel
+def _add_bit(conditions: Conditions) -> None:
+    """Double the enumerated rows: the new factor is off in the first half, and on in the second."""
+    values, bit, chance = conditions.values, conditions.filled_bits, conditions.source.chance_on
+    rows, weights = 1 << bit, tail(conditions.values, conditions.first_weight)
+    for slot in range(bit + 1):
+        column = tail(values, conditions.first_slot + slot * conditions.stride)
+        for start in range(0, 2 * rows, LANES):
+            if slot >= LEAST_BITS:
+                store(column, start, 1.0 if start >> slot & 1 else -1.0)
+            else:
+                store(column, start, load(column, 0))
+    for start in range(0, rows, LANES):
+        store(values, ONES + rows + start, 1.0)
+        store(weights, 2 * rows + start, load(weights, rows + start) * (1.0 - chance))
+        store(weights, 3 * rows + start, load(weights, rows + start) * chance)
+    conditions.filled_bits += 1
+
+
 @inline_kernel
 def enumerate_bits(conditions: Conditions, bits: int) -> None:
+    while conditions.filled_bits < bits:
+        _add_bit(conditions)
     conditions.rows = 1 << max(bits, LEAST_BITS)
     conditions.weights = conditions.first_weight + conditions.rows
 

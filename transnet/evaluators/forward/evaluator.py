@@ -34,6 +34,7 @@ from transnet.evaluators.forward.conditions import (
     weigh_rows,
 )
 from transnet.evaluators.forward.ideal import Ideal, fill_ideal, repeat_ideal
+from transnet.evaluators.forward.memory import Memory, plan_the_unknown
 from transnet.evaluators.interface import LARGEST_LOSS, Evaluator
 from transnet.evaluators.interface import loss_of as loss_by
 from transnet.evaluators.interface import renew as renew_any
@@ -44,7 +45,8 @@ from transnet.model.mutation import ADD, DELETE, IDENTICAL, NONE, SCALE, Move, c
 from transnet.model.sites import origin_of
 from transnet.model.topology import FACTOR, fan_in
 
-_BLOCK = 256  # rows whose levels stay in the nearest cache; a mutant may be dropped after each such block
+_BLOCK = 512  # rows whose levels stay in the nearest cache
+_MUTANT_BLOCK = 128  # rows after which a mutant may be dropped
 _UNSEEN = -1  # the replicate whose sample stands for the whole environment
 
 
@@ -78,6 +80,7 @@ class ForwardPass(Evaluator):
     has_inputs: Ints  # of each of the parent's genes
     site_cost: Floats  # NaN where the mutant must be built
     probe: Move
+    memory: Memory  # it moves the parent's levels, so it does not go with `prepare`
 
 
 @kernel
@@ -124,7 +127,8 @@ def renew(forward: ForwardPass, member: int) -> None:
 def _loss(forward: ForwardPass, circuit: Circuit, bound: float) -> float:
     """Of the outputs that the circuit plans. A plug-in is given them all."""
     conditions, scoring = forward.conditions, forward.scoring
-    loss = run(circuit, conditions, _BLOCK, math.inf if scoring.measure else bound)
+    bound = math.inf if scoring.measure else bound
+    loss = run(circuit, conditions, _BLOCK if bound == math.inf else _MUTANT_BLOCK, bound)
     if scoring.measure:
         for output in range(circuit.outputs):
             gather(conditions, circuit.level[output], tail(scoring.predicted, output * scoring.draws))
@@ -153,6 +157,8 @@ def _lay_out_parent(forward: ForwardPass, spare_bits: int) -> bool:
 @entry_point
 def loss_of(forward: ForwardPass) -> float:
     if _lay_out_parent(forward, 0):
+        if forward.memory.cells:
+            plan_the_unknown(forward.memory, forward.parent, forward.mutator.parent, forward.conditions)
         return _loss(forward, forward.parent, math.inf)
     renew_any(forward.estimate, forward.member)
     return loss_by(forward.estimate)

@@ -110,7 +110,7 @@ class PopulationBatch(Batch):
         width, capacity = _starting_room(experiment)
         matings = min(int(section.organisms * section.recombination), _FORESEEN_MATINGS)
         width = max(width + 2 * matings, *(population.width for population in populations))
-        slots = sum(max(width + 4 * matings, len(population.table)) for population in populations)
+        slots = sum(max(width + width // 2 + 4 * matings, len(population.table)) for population in populations)
         capacity = max(capacity, *(population.most_edges for population in populations))
         self._house(populations, shown, slots, width, capacity)
 
@@ -271,6 +271,7 @@ class PopulationBatch(Batch):
         if bench.expected.moves_are_cheap and not bench.mutator.breed:
             bench.expected.bind(*MOVES)
         bench.mutator.wanted = 1
+        bench.expect_relatives()
 
     def _take_up(self, bench: Workbench) -> None:
         nursery = self._nursery

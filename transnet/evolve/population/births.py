@@ -2,7 +2,8 @@
 
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import uniform
-from transnet.compiled.struct import copy_words, tail
+from transnet.compiled.struct import copy_words, prefetch, tail
+from transnet.evolve.population.clones import living_of
 from transnet.evolve.population.cohorts import join
 from transnet.evolve.population.couples import MOST_COUPLES
 from transnet.evolve.population.draws import binomial, category_at, lay_guide, multinomial
@@ -16,6 +17,7 @@ from transnet.evolve.population.nursery import (
     other_deme,
 )
 
+_LARGE = 48  # rows of a genotype
 _SINGLY = 4  # draws that are made one by one in the time that a binomial one takes
 
 
@@ -127,6 +129,20 @@ def _receive_migrants(nursery: Nursery, deme: int, migrants: int) -> None:
 
 
 @kernel
+def _fetch_next_parent(nursery: Nursery, cohort: int, cohorts: int, gap: int) -> None:
+    """So that its genotype arrives from memory while the present mutant is scored."""
+    clones, births, genotypes = nursery.clones, nursery.order, nursery.clones.genotypes
+    while cohort < cohorts - 1 and gap >= births[cohort]:
+        gap, cohort = gap - births[cohort], cohort + 1
+    slot = living_of(clones, nursery.member)[nursery.children.clone[nursery.children.start + cohort]]
+    for line in range((genotypes.size[slot] + 7) >> 3):
+        cell = slot * genotypes.capacity + 8 * line
+        prefetch(genotypes.gene, cell)
+        prefetch(genotypes.regulator, cell)
+        prefetch(genotypes.weight, cell)
+
+
+@kernel
 def _mutate(nursery: Nursery) -> None:
     children, births = nursery.children, nursery.order
     start, cohorts, gap = children.start, children.end - children.start, births_before_mutant(nursery)
@@ -137,6 +153,8 @@ def _mutate(nursery: Nursery) -> None:
         while gap < births[cohort]:
             gap += 1 + births_before_mutant(nursery)
             children.count[start + cohort] -= 1
+            if nursery.clones.genotypes.capacity > _LARGE:
+                _fetch_next_parent(nursery, cohort, cohorts, gap)
             place = bear_mutant(nursery, children.clone[start + cohort])
             if place != LETHAL:
                 join(children, place, 1)

@@ -18,7 +18,7 @@ from transnet.evolve.population.index import Index, enter, look_up, refresh, tak
 from transnet.model.costs import Costs, cost_of
 from transnet.model.genotype import gene_after
 from transnet.model.mutants import is_lethal, make_mutant
-from transnet.model.mutation import IDENTICAL, NONE, Move, set_move
+from transnet.model.mutation import IDENTICAL, NONE, Move, changes_a_weight, set_move
 from transnet.model.sites import (
     Mutator,
     breed,
@@ -29,7 +29,7 @@ from transnet.model.sites import (
     list_sites,
     set_range,
 )
-from transnet.model.topology import trace
+from transnet.model.topology import trace, trace_weights
 
 ALIVE, EXTINCT, UNFINISHED = range(3)
 LETHAL = NONE
@@ -236,6 +236,9 @@ def _examine_mutant(nursery: Nursery, parent: int, slot: int) -> None:
         loss = expected.parent_loss + change
     if _CANCELLED * expected.parent_loss <= loss < LARGEST_LOSS:
         _set_loss(nursery, slot, loss if change != 0.0 else nursery.clones.loss[parent])  # a neutral one ties exactly
+    elif not nursery.mutator.breed and changes_a_weight(nursery.mutator.operator[nursery.move.site]):
+        trace_weights(nursery.mutator.parent, nursery.clones.genotypes, slot)
+        examine_traced(nursery, slot)
     else:
         examine(nursery, slot)
 

@@ -117,7 +117,8 @@ def take_out(clones: Clones, member: int) -> Population:
     scalars = np.array([getattr(clones, name)[member] for name in SCALARS])
     scalars[_ROOT:] = row_of[scalars[_ROOT:].astype(np.int64)]
     cells = _cells(slots, sizes, genotypes.capacity)
-    edges = np.array([genotypes.gene[cells], genotypes.regulator[cells], genotypes.weight[cells]]).T
+    edges = np.empty((len(cells), 3))
+    edges[:, 0], edges[:, 1], edges[:, 2] = genotypes.gene[cells], genotypes.regulator[cells], genotypes.weight[cells]
     return Population(scalars, table, edges, _cohorts(clones, member))
 
 
