@@ -138,6 +138,18 @@ def _set_switches(source: Source, out: Singles) -> None:
 
 
 @kernel
+def _toss_coins(source: Source, column: int, out: Singles) -> None:
+    """Even chances need only a bit each."""
+    bits, shorts = source.bits, source.padded >> 4
+    fill_column(source.stream, FACTOR_NOISE, column, bits, shorts)
+    for bit in range(16):
+        part, mask = tail(out, bit * shorts), np.int16(1 << bit)
+        for i in range(shorts):
+            part[i] = np.float32(1.0) if np.int16(bits[i] & mask) else np.float32(-1.0)
+    clear(out, source.size, source.padded)
+
+
+@kernel
 def draw_module(source: Source, module: int, out: Singles) -> None:
     _draw_bits(source, MODULE_LEVEL, module)
     _set_noise(source, out)
@@ -156,7 +168,9 @@ def draw_column(source: Source, column: int, out: Singles, common: Singles) -> N
         for i in range(source.size):
             common[i] = table_share * levels[max(rows[i], 0)]
         clear(common, source.size, source.padded)
-    if is_noisy:
+    if source.chance_on == 0.5 and source.refresh == 1.0:
+        _toss_coins(source, column, out)
+    elif is_noisy:
         _draw_bits(source, FACTOR_NOISE, column)
         if source.chance_on:
             _set_switches(source, out)

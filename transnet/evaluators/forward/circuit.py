@@ -1,5 +1,7 @@
 """The forward pass: an organism's levels and its squared error, a block of conditions at a time."""
 
+from typing import TypeAlias
+
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.lanes import LANES, load, multiply_add, spread, store, total
 from transnet.compiled.struct import Floats, Ints, Singles, Struct, tail
@@ -8,6 +10,9 @@ from transnet.model.gates import PRODUCT, SIGMOID, THRESHOLD, level_of
 from transnet.model.topology import CONSTANT, Topology
 
 SPARE_ROWS = 3
+
+Places: TypeAlias = tuple[int, int, int, int, int]
+"""Where a gene's levels, its ideal levels (0 for none) and the weights start; then its first and end condition."""
 
 
 class Circuit(Struct):
@@ -73,57 +78,46 @@ def take_weights(circuit: Circuit, shape: Topology) -> None:
 
 
 @inline_kernel
-def _express(
-    circuit: Circuit, rows: tuple[int, int], gate: int, values: Singles, out: int, span: tuple[int, int], delay: int
-) -> None:
-    source, weight, rate, (first, end), (start, stop) = circuit.source, circuit.weight, circuit.rate, rows, span
-    basal = 0.0
+def _express(circuit: Circuit, rows: tuple[int, int], gate: int, values: Singles, at: Places, delay: int) -> float:
+    source, weight, rate, (first, end), (start, stop) = circuit.source, circuit.weight, circuit.rate, rows, at[3:]
+    (out, ideal, shares), basal, sums = at[:3], 0.0, spread(0.0)
     if first < end and source[first] == ONES:
         basal, first = weight[first], first + 1
-    while start < min(delay, stop):
-        store(values, out + start, 0.0)
-        start += LANES
     while start < stop:
-        before = tail(values, start - delay)
-        if gate == PRODUCT and first < end:
-            level = spread(1.0)
-            for row in range(first, end):
-                level = level * (load(before, source[row]) * weight[row])
-        else:
-            level = spread(basal)
-            for row in range(first, end):
-                level = multiply_add(load(before, source[row]), weight[row], level)
-        level = level_of(gate, level)
-        if delay and rate < 1.0:
-            level = multiply_add(load(before, out), 1.0 - rate, level * rate)
-        store(values, out + start, level)
+        now = tail(values, start)
+        level = spread(0.0)
+        if not delay or start >= delay:
+            before = tail(values, start - delay)
+            if gate == PRODUCT and first < end:
+                level = spread(1.0)
+                for row in range(first, end):
+                    level = level * (load(before, source[row]) * weight[row])
+            else:
+                level = spread(basal)
+                for row in range(first, end):
+                    level = multiply_add(load(before, source[row]), weight[row], level)
+            level = level_of(gate, level)
+            if delay and rate < 1.0:
+                level = multiply_add(load(before, out), 1.0 - rate, level * rate)
+        store(now, out, level)
+        if ideal:
+            error = level - load(now, ideal)
+            sums = multiply_add(error * load(now, shares), error, sums)
         start += LANES
+    return total(sums) if ideal else 0.0
 
 
 @inline_kernel
-def express_gene(
-    circuit: Circuit, rows: tuple[int, int], gate: int, values: Singles, out: int, span: tuple[int, int], delay: int
-) -> None:
-    """Write a gene's levels for a span of conditions. In time it follows its regulators of `delay` rows before."""
+def express_gene(circuit: Circuit, rows: tuple[int, int], gate: int, values: Singles, at: Places, delay: int) -> float:
+    """Write a gene's levels, and return their squared error. In time it reads `delay` rows back."""
     # With constants, the commonest cases each get a loop that asks no questions.
     if gate == SIGMOID and not delay:
-        _express(circuit, rows, SIGMOID, values, out, span, 0)
-    elif gate == SIGMOID:
-        _express(circuit, rows, SIGMOID, values, out, span, delay)
-    elif gate == THRESHOLD and not delay:
-        _express(circuit, rows, THRESHOLD, values, out, span, 0)
-    else:
-        _express(circuit, rows, gate, values, out, span, delay)
-
-
-@inline_kernel
-def _squared_error(conditions: Conditions, levels: int, ideal: int, start: int, end: int) -> float:
-    values, weights, sums = conditions.values, conditions.weights, spread(0.0)
-    for block in range((end - start) // LANES):
-        at = start + block * LANES
-        error = load(values, levels + at) - load(values, ideal + at)
-        sums = multiply_add(error * load(values, weights + at), error, sums)
-    return total(sums)
+        return _express(circuit, rows, SIGMOID, values, at, 0)
+    if gate == SIGMOID:
+        return _express(circuit, rows, SIGMOID, values, at, delay)
+    if gate == THRESHOLD and not delay:
+        return _express(circuit, rows, THRESHOLD, values, at, 0)
+    return _express(circuit, rows, gate, values, at, delay)
 
 
 @kernel
@@ -136,10 +130,13 @@ def run(circuit: Circuit, conditions: Conditions, block: int, bound: float) -> f
         end = min(start + block, conditions.rows)
         for turn in range(circuit.planned):
             gene = circuit.gene[turn]
-            rows, out = (circuit.first_row[turn], circuit.end_row[turn]), circuit.level[gene]
-            express_gene(circuit, rows, gate_of(circuit, gene), values, out, (start, end), delay)
-            if gene < circuit.outputs:
-                error = _squared_error(conditions, out, ideal_at(conditions, gene), start, end)
+            rows, ideal = (
+                (circuit.first_row[turn], circuit.end_row[turn]),
+                ideal_at(conditions, gene) * (gene < circuit.outputs),
+            )
+            at = circuit.level[gene], ideal, conditions.weights, start, end
+            error = express_gene(circuit, rows, gate_of(circuit, gene), values, at, delay)
+            if ideal:
                 circuit.error[gene] = error + circuit.error[gene] if start else error
                 loss += error
         start = end

@@ -207,7 +207,7 @@ def _plan_downstream(forward: ForwardPass, patched: int) -> None:
             (shape.first_row[patched], shape.first_row[patched + 1]),
             gene_at(conditions, patched, PARENT_INPUTS),
         )
-        express_gene(parent, rows, LINEAR, conditions.values, inputs, (0, conditions.rows), 0)
+        express_gene(parent, rows, LINEAR, conditions.values, (inputs, 0, 0, 0, conditions.rows), 0)
         forward.has_inputs[patched] = True
 
 
