@@ -1,4 +1,5 @@
 import os
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import transnet
+from transnet.compiled.calls import EntryPoint
+from transnet.runs import compile_ahead
 
 CALLER = """
 from probe_callee import answer
@@ -57,3 +60,8 @@ for extra in ({"network": {"max_depth": 3}}, {"mutation": {"kind": "pursuit"}}, 
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     compiling, loading = (subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in range(2))
     assert compiling == loading
+
+
+def test_what_is_compiled_ahead_exists():
+    for name in (*compile_ahead._LINEAGES, *compile_ahead._POPULATIONS, *compile_ahead._OTHERS):
+        assert isinstance(pkgutil.resolve_name(f"transnet.{name}"), EntryPoint)

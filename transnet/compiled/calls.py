@@ -18,13 +18,14 @@ from numba.core.registry import cpu_target
 from numba.extending import lower_builtin
 
 from transnet.compiled import cache
-from transnet.compiled.jit import declare, translate
-from transnet.compiled.struct import field_type
+from transnet.compiled.jit import Whole, declare, translate
+from transnet.compiled.struct import Struct, field_type
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _C_TYPES: dict[Any, Any] = {types.int64: ctypes.c_int64, types.float64: ctypes.c_double, types.none: None}
+_optional: dict[Callable[..., Any], "EntryPoint"] = {}
 _listeners: list[Callable[[], None]] = []
 
 
@@ -59,7 +60,7 @@ class EntryPoint(Generic[P, R]):
         self.__doc__ = function.__doc__
 
     def _compile(self, signature: Any) -> tuple[str, Any]:
-        library = cpu_target.target_context.codegen().create_library(self._function.__name__)
+        library = Whole(cpu_target.target_context.codegen(), self._function.__name__)
         library.enable_object_caching()
         result = translate(
             self._function, signature.args, signature.return_type, library=library, no_cfunc_wrapper=False
@@ -118,6 +119,18 @@ def method(declaration: Callable[P, R]) -> Callable[P, R]:
         return context.get_dummy_value() if is_void else value
 
     return call  # type: ignore[return-value]
+
+
+def optional_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A large kernel that few runs need. It is a method, compiled once and only if a record is given it by `link`."""
+    call = method(function)
+    _optional[call] = EntryPoint(function)
+    return call
+
+
+def link(record: Struct, *kernels: Callable[..., Any]) -> None:
+    for each in kernels:
+        setattr(record, each.__name__, _optional[each].address)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from llvmlite import binding as llvm
 from numba import types
 from numba.core import compiler, config
 from numba.core.codegen import JITCodeLibrary
@@ -21,15 +22,45 @@ F = TypeVar("F", bound=Callable[..., Any])
 KERNELS: set[Callable[..., Any]] = set()
 
 
-class _Unoptimised(JITCodeLibrary):
+class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self.codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
 
-    def _finalize_final_module(self) -> None:
+class _Unoptimised(_Library):
+    """A kernel. What it calls is linked in only when a library with machine code asks for it."""
+
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        reached, native = [self], {}
+        for library in reached:
+            for callee in library._linking_libraries:
+                if not isinstance(callee, _Unoptimised):
+                    native[callee] = callee._get_module_for_linking()
+                elif callee not in reached:
+                    reached.append(callee)
+        whole = self._final_module.clone()
+        for module in [*(library._final_module for library in reached[1:]), *native.values()]:
+            whole.link_in(module, preserve=True)
+        for function in whole.functions:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                function.linkage = "linkonce_odr"
+        return whole
+
+
+class Whole(_Library):
+    """An entry point with all that it calls. Only the entry is visible outside, so LLVM is free to reshape the rest."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not (function.is_declaration or function.name.startswith("cfunc.")):
+                function.linkage = "internal"
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization, options.loop_unrolling = True, False  # unrolling takes long, and gains nothing here
+        builder = llvm.create_pass_builder(self.codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 def translate(function: Callable[..., Any], arguments: tuple, returned: Any = None, **options: Any) -> Any:

@@ -10,6 +10,7 @@ from transnet.evaluators.forward.conditions import PARENT_LEVELS, gene_at
 from transnet.model.environment import Environment
 from transnet.model.episodes import step_of
 from transnet.model.genotype import Edges, as_edges
+from transnet.model.response import responses
 from transnet.model.setting import Setting
 from transnet.scenario.exactness import MOST_REPORTED_BITS
 
@@ -75,6 +76,13 @@ def _tried(setting: Setting, organism: Edges, levels: Levels) -> tuple[Assay, In
 
 def express(setting: Setting, organism: Edges, levels: Levels) -> dict[int, Floats]:
     """Each gene's level in each condition, by its id. `levels` must hold the columns that the organism reads."""
+    if not setting.names.gates:  # linear genes have net weights, which spares compiling the forward pass
+        genes = np.union1d(np.arange(len(setting.names.outputs)), organism[:, 0]).astype(np.int64).tolist()
+        nothing = np.zeros(levels.values.shape[1])
+        nets = zip(genes, responses(organism, setting.names, genes), strict=True)
+        return {
+            gene: sum((weight * levels.of(column) for column, weight in net.items()), nothing) for gene, net in nets
+        }
     assay, order = _tried(_without_target(setting), organism, levels)
     shape = assay.bench.mutator.parent
     return {

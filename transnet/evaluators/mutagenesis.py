@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from transnet.compiled.calls import entry_point
+from transnet.compiled.calls import entry_point, link
 from transnet.compiled.jit import kernel
 from transnet.compiled.random import Stream, new_stream, restart
 from transnet.compiled.struct import Struct
@@ -133,6 +133,7 @@ class Mutagenesis:
         copies = 4 if any(each.copies_rows and rates.get(each.name) for each in OPERATORS) else 1
         capacity = copies * (len(organism) + 2 * max(each.new_rows for each in OPERATORS))
         self._assay = Assay(setting, capacity)
+        link(self._assay.bench.mutator, try_out)
         self._lab = _Laboratory(
             evaluator=self._assay.evaluator,
             costs=Costs(of_edge=scenario.selection.edge_cost, of_layer=scenario.selection.depth_cost),

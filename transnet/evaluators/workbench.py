@@ -4,6 +4,7 @@ import functools
 import math
 
 from transnet.compiled.callbacks import Callbacks
+from transnet.compiled.calls import link
 from transnet.compiled.random import new_stream
 from transnet.evaluators.forward import build
 from transnet.evaluators.forward.conditions import BANKS, Conditions
@@ -11,7 +12,7 @@ from transnet.evaluators.forward.evaluator import ForwardPass
 from transnet.evaluators.forward.ideal import check_formulas
 from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator
 from transnet.evaluators.linear import focus
-from transnet.evaluators.linear.brood import new_brood
+from transnet.evaluators.linear.brood import move_focus, new_brood
 from transnet.evaluators.linear.evaluator import FocusedParabolas, Parabolas, SampledParabolas
 from transnet.evaluators.linear.expectation import Expectation, new_expectation
 from transnet.evaluators.linear.sample import new_sample
@@ -22,10 +23,11 @@ from transnet.evaluators.plugins import check_scoring, plug_in
 from transnet.machine import check_memory
 from transnet.model.costs import Costs
 from transnet.model.genotype import Genotypes, pack
+from transnet.model.mutants import try_out
 from transnet.model.setting import Setting
 from transnet.model.sites import new_mutator
 from transnet.model.topology import new_topology
-from transnet.scenario.exactness import enumerated_bits, estimate_size, has_closed_form, is_enumerable
+from transnet.scenario.exactness import can_be_solved, enumerated_bits, estimate_size, has_closed_form, is_enumerable
 from transnet.scenario.problem import Problem
 from transnet.scenario.schema import Scenario
 
@@ -48,6 +50,13 @@ def check_sample_memory(scenario: Scenario, problem: Problem, capacity: int, cop
     check_memory(copies * samples * row_bytes, what, 'Use fewer samples or workers, or samples = "exact".')
 
 
+def _builds_mutants(scenario: Scenario) -> bool:
+    """Whether some move's loss, cost or fate can only be told by trying it out."""
+    rates, selection = scenario.mutation.rates or {}, scenario.selection
+    has_costs = selection.edge_cost or selection.depth_cost
+    return bool(rates) and (not can_be_solved(scenario) or bool(has_costs or rates.get("duplicate")))
+
+
 class Workbench:
     """Scratch space for organisms of up to `capacity` rows, which are examined one at a time."""
 
@@ -56,6 +65,8 @@ class Workbench:
         self.setting, self.callbacks, self.stream = setting, Callbacks(), new_stream(scenario.seed or 0)
         genes = most_genes(scenario, outputs, capacity)
         self.mutator = new_mutator(scenario, setting.names.factor_count, outputs, capacity, genes)
+        if _builds_mutants(scenario):
+            link(self.mutator, try_out)
         self._forward_passes: list[ForwardPass] = []
 
     @functools.cached_property
@@ -132,6 +143,7 @@ class Workbench:
         brood = evaluator.brood = new_brood(self.mutator, expectation, sample, self.stream, evaluator.costs)
         if is_focused:
             brood.is_focused, brood.focus = True, focus.new_focus(shape, self._targets, expectation)
+            link(brood, move_focus)
         return evaluator
 
     def _forward_pass(self, conditions: Conditions, is_trial: bool = False) -> ForwardPass:

@@ -1,5 +1,6 @@
 """What each move edits, and which moves are lethal."""
 
+from transnet.compiled.calls import optional_kernel
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.model.gates import SIGMOID, THRESHOLD
 from transnet.model.genotype import BASAL, Genotypes, copy_genotype, insert_edge, remove_edge
@@ -139,8 +140,8 @@ def keeps_constraints(mutator: Mutator, shape: Topology) -> bool:
     return is_small and widest_fan_in(shape) <= mutator.max_fan_in
 
 
-@kernel
-def try_out(mutator: Mutator, move: Move) -> bool:
+@optional_kernel
+def try_out(mutator: Mutator, move: Move) -> int:
     """Whether the mutant keeps every constraint. If so, it is now traced in `mutator.trial`."""
     if _is_plainly_lethal(mutator, move):
         return False

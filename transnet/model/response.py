@@ -1,13 +1,14 @@
 """Which factors each output responds to, and how strongly where one number can say it."""
 
 import math
+from collections.abc import Sequence
 
 from transnet.model.genotype import Edges, without_basal
 from transnet.model.names import Names
 
 
-def responses(organism: Edges, names: Names) -> list[dict[int, float]]:
-    """For each output, the net weight of every factor that has a path to it; NaN unless `names.has_net_weights`."""
+def responses(organism: Edges, names: Names, genes: Sequence[int] = ()) -> list[dict[int, float]]:
+    """For each output, or of `genes`, the net weight of every factor with a path to it; NaN if that has no meaning."""
     regulators: dict[int, list[tuple[int, float]]] = {}
     for gene, regulator, weight in without_basal(organism).tolist():
         regulators.setdefault(int(gene), []).append((int(regulator), weight))
@@ -28,7 +29,7 @@ def responses(organism: Edges, names: Names) -> list[dict[int, float]]:
             seen.update(each for each, _ in regulators.get(~code, ()))
         return {code: math.nan for code in reached if code >= 0}
 
-    return list(map(response if names.has_net_weights else upstream, range(len(names.outputs))))
+    return list(map(response if names.has_net_weights else upstream, genes or range(len(names.outputs))))
 
 
 def target_weights(target: Edges, names: Names) -> list[dict[int, float]]:

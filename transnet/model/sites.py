@@ -37,6 +37,7 @@ class Mutator(Struct):
     parent: Topology
     mutant: Genotypes  # the move that was last tried out, and its shape
     trial: Topology
+    try_out: int
     factors: int
     first_regulator: int  # the genes before it, the outputs, regulate nothing
     gate: int  # of intermediate genes

@@ -8,6 +8,7 @@ leverage x E[p^2] - 2 E[p x demand]. Since p is linear in the step,
 import math
 from typing import TypeAlias
 
+from transnet.compiled.calls import optional_kernel
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import Stream
 from transnet.compiled.struct import Floats, Ints, Struct
@@ -62,6 +63,7 @@ class Brood(Struct):
     # Where the signals are those of one gene: its number and its first edge, which count as 0 there.
     is_focused: int
     focus: Focus
+    move_focus: int
     first_gene: int
     first_edge: int
 
@@ -128,8 +130,8 @@ def expand(brood: Brood) -> None:
         brood.parent_loss += moment(brood, error, error)
 
 
-@kernel
-def _move_focus(brood: Brood, gene: int) -> None:
+@optional_kernel
+def move_focus(brood: Brood, gene: int) -> None:
     brood.focus.gene, brood.first_gene, brood.first_edge = gene, gene, brood.mutator.parent.first_row[gene]
     express_one(brood.focus, gene)
     expand(brood)
@@ -139,7 +141,7 @@ def _move_focus(brood: Brood, gene: int) -> None:
 def focus_on(brood: Brood, site: int) -> None:
     """Have the signals of the site's gene."""
     if brood.is_focused and brood.focus.gene != brood.mutator.gene[site]:
-        _move_focus(brood, brood.mutator.gene[site])
+        move_focus(brood, brood.mutator.gene[site])
 
 
 @inline_kernel

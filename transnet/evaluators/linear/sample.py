@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from transnet.compiled.calls import link, optional_kernel
 from transnet.compiled.inner import WIDTH, inner_singles
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.struct import Floats, Ints, Singles, Struct, aligned, tail
@@ -32,12 +33,15 @@ class Sample(Struct):
     stamp: int
     memo_key: Ints  # pairs of stamp and signals
     memo: Floats
+    draw_sample: int
+    visit: int
+    measure_moment: int
 
 
 def new_sample(signals: Signals, environment: Environment, seed: int, size: int) -> Sample:
     stride = -(-size // WIDTH) * WIDTH  # the padding holds zeros
     count = 2 * len(signals.leverage) + len(signals.column) + min(len(signals.column), signals.module_count) + 1
-    return Sample(
+    sample = Sample(
         signals=signals,
         source=new_source(environment, seed, size, stride),
         size=size,
@@ -47,6 +51,9 @@ def new_sample(signals: Signals, environment: Environment, seed: int, size: int)
         memo_key=2 * _MEMO_SIZE if size else 0,
         memo=_MEMO_SIZE if size else 0,
     )
+    if size:
+        link(sample, draw_sample, visit, measure_moment)
+    return sample
 
 
 @inline_kernel
@@ -73,7 +80,7 @@ def _draw_column(sample: Sample, column: int, signal: int) -> None:
     sample.unit[signal] = 1.0
 
 
-@kernel
+@optional_kernel
 def draw_sample(sample: Sample, replicate: int, generation: int) -> None:
     """Draw the columns that the expressed organism and its target read."""
     signals = sample.signals
@@ -90,7 +97,7 @@ def draw_sample(sample: Sample, replicate: int, generation: int) -> None:
         _draw_column(sample, signals.column[position], first_column(signals) + position)
 
 
-@kernel
+@optional_kernel
 def visit(sample: Sample, factor: int) -> None:
     if sample.visiting != factor:
         sample.visiting = factor
@@ -116,7 +123,7 @@ def _combine(sample: Sample, signal: int) -> None:
             )
 
 
-@kernel
+@optional_kernel
 def measure_moment(sample: Sample, low: int, high: int) -> float:
     """The mean product of two signals."""
     if sample.unit[low] == 0.0:
