@@ -95,6 +95,7 @@ if_above, if_equal = _choice(">"), _choice("==")
 
 
 def load(array: Any, start: int) -> Lanes:
+    """From singles, or from 16-bit integers."""
     raise TypeError("only kernels have lanes")
 
 
@@ -108,13 +109,15 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         length = context.make_array(kind)(context, builder, arguments[0]).nitems
         for index in (start, builder.add(start, start.type(LANES - 1))):
             cgutils.do_boundscheck(context, builder, index, length)
-    first = builder.gep(data_pointer(context, builder, kind, arguments[0], ir.FloatType()), [start], inbounds=True)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    element = context.get_value_type(kind.dtype)
+    first = builder.gep(data_pointer(context, builder, kind, arguments[0], element), [start], inbounds=True)
+    return builder.bitcast(first, ir.VectorType(element, LANES).as_pointer())
 
 
 @lower_builtin(load, types.VarArg(types.Any))
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_address(context, builder, signature, arguments), align=4)
+    vector = builder.load(_address(context, builder, signature, arguments), align=2)
+    return vector if vector.type == _VECTOR else builder.sitofp(vector, _VECTOR)
 
 
 @lower_builtin(store, types.VarArg(types.Any))

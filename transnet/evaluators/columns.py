@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from transnet.compiled.jit import inline_kernel, kernel
+from transnet.compiled.lanes import LANES, if_above, load, store
 from transnet.compiled.random import (
     FACTOR_NOISE,
     MODULE_LEVEL,
@@ -116,25 +117,26 @@ def clear(values: Singles, start: int, end: int) -> None:
         values[i] = 0.0
 
 
-@kernel
+@inline_kernel
 def _set_noise(source: Source, out: Singles) -> None:
-    bits, step = source.bits, np.float32(_UNIT_VARIANCE)
-    for i in range(source.padded):
-        out[i] = (np.float32(bits[i]) + np.float32(0.5)) * step
+    bits = source.bits
+    for block in range(source.padded // LANES):
+        store(out, block * LANES, (load(bits, block * LANES) + 0.5) * _UNIT_VARIANCE)
 
 
-@kernel
+@inline_kernel
 def _add_noise(source: Source, out: Singles, share: float, common: Singles) -> None:
-    bits, step, scale = source.bits, np.float32(source.smoothness * _UNIT_VARIANCE), np.float32(share)
-    for i in range(source.padded):
-        out[i] = (np.float32(bits[i]) + np.float32(0.5)) * step + scale * common[i]
+    bits, step = source.bits, source.smoothness * _UNIT_VARIANCE
+    for block in range(source.padded // LANES):
+        at = block * LANES
+        store(out, at, (load(bits, at) + 0.5) * step + load(common, at) * share)
 
 
-@kernel
+@inline_kernel
 def _set_switches(source: Source, out: Singles) -> None:
-    bits, on_below = source.bits, np.int16(int(source.chance_on * 65536.0 + 0.5) - 32768)
-    for i in range(source.padded):
-        out[i] = np.float32(1.0) if bits[i] < on_below else np.float32(-1.0)
+    bits, on_below = source.bits, int(source.chance_on * 65536.0 + 0.5) - 32768.0
+    for block in range(source.padded // LANES):
+        store(out, block * LANES, if_above(on_below, load(bits, block * LANES), 1.0, -1.0))
 
 
 @kernel
@@ -161,8 +163,7 @@ def draw_column(source: Source, column: int, out: Singles, common: Singles) -> N
     """Where factors have modules, `common` holds the level of this one's."""
     share, is_noisy = source.shared, source.smoothness != 0.0 and column < source.factors
     if source.table_rows:
-        # What is shared goes to the spare column: a loop that reads what it writes is not vectorised.
-        common, share = source.spare if is_noisy else out, 1.0
+        common, share = out, 1.0
         levels, rows = tail(source.table, column * source.table_rows), source.rows
         table_share = source.shared if column < source.factors else 1.0
         for i in range(source.size):

@@ -5,8 +5,9 @@ import numpy as np
 from transnet.compiled.calls import link, optional_kernel
 from transnet.compiled.inner import WIDTH, inner_singles
 from transnet.compiled.jit import inline_kernel, kernel
+from transnet.compiled.lanes import LANES, load, spread, store
 from transnet.compiled.struct import Floats, Ints, Singles, Struct, aligned, tail
-from transnet.evaluators.columns import Source, clear, draw_column, draw_module, new_source, restart_source
+from transnet.evaluators.columns import Source, draw_column, draw_module, new_source, restart_source
 from transnet.evaluators.linear.signals import (
     NO_MODULE,
     Signals,
@@ -30,6 +31,8 @@ class Sample(Struct):
     values: Singles  # signals x stride, each in its own unit so that none overflows
     unit: Floats  # of each signal; 0 until it is drawn
     visiting: int  # the factor that the visitor holds
+    term_start: Ints  # scratch, for the columns of one signal
+    term_scale: Singles
     stamp: int
     memo_key: Ints  # pairs of stamp and signals
     memo: Floats
@@ -48,6 +51,8 @@ def new_sample(signals: Signals, environment: Environment, seed: int, size: int)
         stride=stride,
         values=aligned(count * stride, np.float32),
         unit=count,
+        term_start=count if size else 0,
+        term_scale=count if size else 0,
         memo_key=2 * _MEMO_SIZE if size else 0,
         memo=_MEMO_SIZE if size else 0,
     )
@@ -59,13 +64,6 @@ def new_sample(signals: Signals, environment: Environment, seed: int, size: int)
 @inline_kernel
 def _values(sample: Sample, signal: int) -> Singles:
     return tail(sample.values, signal * sample.stride)
-
-
-@kernel
-def _add_scaled(total: Singles, weight: float, addend: Singles, length: int) -> None:
-    scale = np.float32(weight)
-    for i in range(length):
-        total[i] += scale * addend[i]
 
 
 @kernel
@@ -111,16 +109,17 @@ def _combine(sample: Sample, signal: int) -> None:
     for position in range(signals.columns):
         unit = max(unit, abs(weights[position]))
     sample.unit[signal] = unit
-    clear(out, 0, sample.stride)
+    terms, starts, scales, values = 0, sample.term_start, sample.term_scale, sample.values
     for position in range(signals.columns):
-        # Smaller terms are lost in rounding anyway, and subnormal numbers are slow.
-        if abs(weights[position]) > 1e-15 * unit:
-            _add_scaled(
-                out,
-                weights[position] / unit,
-                _values(sample, first_column(signals) + position),
-                sample.stride,
-            )
+        starts[terms], scales[terms] = (first_column(signals) + position) * sample.stride, weights[position] / unit
+        terms += abs(weights[position]) > 1e-15 * unit  # smaller ones are lost in rounding, and subnormals are slow
+    for block in range(sample.stride // WIDTH):
+        rows, first, second = tail(values, block * WIDTH), spread(0.0), spread(0.0)
+        for term in range(terms):
+            first = first + load(rows, starts[term]) * scales[term]
+            second = second + load(rows, starts[term] + LANES) * scales[term]
+        store(out, block * WIDTH, first)
+        store(out, block * WIDTH + LANES, second)
 
 
 @optional_kernel
