@@ -27,6 +27,7 @@ from transnet.model.environment import Environment
 
 _UNIT_VARIANCE = math.sqrt(12 / (2**32 - 1))  # for the midpoints of 2^16 equal bins
 NO_ROW = -1
+SKEW = 3 * 16  # numbers between columns, so that they do not compete for the same lines of the cache
 
 
 class Source(Struct):

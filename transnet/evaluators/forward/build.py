@@ -5,7 +5,7 @@ import numpy as np
 from transnet.compiled.lanes import LANES
 from transnet.compiled.random import SHORTS_PER_BLOCK
 from transnet.compiled.struct import aligned
-from transnet.evaluators.columns import NO_ROW, new_source
+from transnet.evaluators.columns import NO_ROW, SKEW, new_source
 from transnet.evaluators.forward.circuit import SPARE_ROWS, Circuit
 from transnet.evaluators.forward.conditions import BANKS, ENUMERATED, FIXED, FRESH, LEAST_BITS, Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass, Scoring
@@ -22,7 +22,6 @@ from transnet.scenario.schema import GATES
 
 _CACHED_LEVELS = 2**23  # columns are kept for the generation, up to this many numbers
 _REMEMBERED_LEVELS = 5 * 2**15  # about as many as stay in the second cache
-_SKEW = 3 * 16  # between columns, so that they do not compete for the same lines of the cache
 
 
 def _padded(count: int) -> int:
@@ -49,7 +48,7 @@ def remember_genes(forward: ForwardPass, setting: Setting) -> None:
 
 def _conditions(setting: Setting, mutator: Mutator, kind: int, rows: int, columns: int, slots: int) -> Conditions:
     """With `columns` between the ideal levels and the genes' levels."""
-    outputs, stride = len(setting.names.outputs), rows + _SKEW
+    outputs, stride = len(setting.names.outputs), rows + SKEW
     first_slot = (3 + outputs) * stride  # after the ones, and room for the weights of any number of bits
     genes = max(len(mutator.parent.gene_id), _founders_genes(setting))
     first_memory = first_slot + (columns + BANKS * genes) * stride

@@ -7,7 +7,7 @@ from transnet.compiled.inner import WIDTH, inner_singles
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.lanes import LANES, load, spread, store
 from transnet.compiled.struct import Floats, Ints, Singles, Struct, aligned, tail
-from transnet.evaluators.columns import Source, draw_column, draw_module, new_source, restart_source
+from transnet.evaluators.columns import SKEW, Source, draw_column, draw_module, new_source, restart_source
 from transnet.evaluators.linear.signals import (
     NO_MODULE,
     Signals,
@@ -49,7 +49,7 @@ def new_sample(signals: Signals, environment: Environment, seed: int, size: int)
         source=new_source(environment, seed, size, stride),
         size=size,
         stride=stride,
-        values=aligned(count * stride, np.float32),
+        values=aligned(count * (stride + SKEW), np.float32),
         unit=count,
         term_start=count if size else 0,
         term_scale=count if size else 0,
@@ -63,7 +63,7 @@ def new_sample(signals: Signals, environment: Environment, seed: int, size: int)
 
 @inline_kernel
 def _values(sample: Sample, signal: int) -> Singles:
-    return tail(sample.values, signal * sample.stride)
+    return tail(sample.values, signal * (sample.stride + SKEW))
 
 
 @kernel
@@ -111,7 +111,10 @@ def _combine(sample: Sample, signal: int) -> None:
     sample.unit[signal] = unit
     terms, starts, scales, values = 0, sample.term_start, sample.term_scale, sample.values
     for position in range(signals.columns):
-        starts[terms], scales[terms] = (first_column(signals) + position) * sample.stride, weights[position] / unit
+        starts[terms], scales[terms] = (
+            (first_column(signals) + position) * (sample.stride + SKEW),
+            weights[position] / unit,
+        )
         terms += abs(weights[position]) > 1e-15 * unit  # smaller ones are lost in rounding, and subnormals are slow
     for block in range(sample.stride // WIDTH):
         rows, first, second = tail(values, block * WIDTH), spread(0.0), spread(0.0)
