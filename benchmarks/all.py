@@ -14,6 +14,7 @@ SCRIPTS = (
     "comparisons.py",
     "first_run.py",
     "commands.py",
+    "catalogue.py",
     "explorer.py",
     "features.py",
     "knockouts.py",

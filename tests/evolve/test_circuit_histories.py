@@ -123,6 +123,21 @@ def test_a_run_does_not_depend_on_how_many_columns_are_kept_or_on_its_workers(mo
     assert transnet.run(scenario, workers=2).history.equals(roomy)
 
 
+@pytest.mark.parametrize("time", [None, {"steps": 10}])
+def test_remembering_relatives_genes_changes_no_history(time, monkeypatch):
+    from transnet.evaluators.forward import build
+
+    scenario = {"seed": 1, "replicates": 2, "generations": 30, "epsilon": "none", "time": time}
+    scenario |= {"environment": {"kind": "binary", "factors": 6}, "target": {"formula": "TF0 xor TF1"}}
+    scenario |= {
+        "network": {"gate": "sigmoid", "start_layers": [4, 2]},
+        "population": {"size": 99, "mutation_rate": 0.5},
+    }
+    remembering = transnet.run(scenario).history
+    monkeypatch.setattr(build, "_REMEMBERED_LEVELS", 1)
+    assert transnet.run(scenario).history.equals(remembering)
+
+
 BOUNDS_CHECKED = """
 import transnet
 from transnet.scenario.source import overridden
