@@ -73,7 +73,7 @@ def against_peers():
         "pulse": lambda: jax_pulse_per_generation(baseline.WORKLOADS["pulse"]),
     }
     for name, workload in baseline.WORKLOADS.items():
-        numpy, ours = baseline.seconds_per_generation(workload), cpu_per_generation({**workload, "replicates": 4})
+        numpy, ours = baseline.seconds_per_generation(workload), cpu_per_generation(workload)
         jax = jax_programs[name]() if name in jax_programs else None
         beside_jax = (f"{jax * 1e6:,.0f}", f"{jax / ours:.1f}x") if jax else ("", "")
         yield name, f"{ours * 1e6:,.0f}", f"{numpy * 1e6:,.0f}", f"{numpy / ours:.0f}x", *beside_jax
@@ -89,17 +89,20 @@ def with_a_loss():
     def absolute(predicted, ideal):
         return np.abs(predicted - ideal)
 
-    scenario = {"seed": 1, "replicates": 2, "generations": 40, "stop_at_success": False}
+    scenario = {"seed": 1, "replicates": 4}
     scenario |= {"environment": {"factors": 100}, "target": {"sparsity": 3}}
     scenario |= {"mutation": {"offspring": 500}, "selection": {"samples": 5000}}
     for label, loss in (("Python", absolute), ("numba", numba.njit(absolute))):
         transnet.run({**scenario, "generations": 1}, loss=loss)
-        start = time.process_time()
-        generations = transnet.run(scenario, loss=loss).replicates.generations.sum()
-        yield label, f"{(time.process_time() - start) / generations * 1e6:,.0f}"
+        times = []
+        for changes in ({}, {"generations": 40, "stop_at_success": False}):
+            start = time.process_time()
+            generations = transnet.run(scenario | changes, loss=loss).replicates.generations.sum()
+            times.append(f"{(time.process_time() - start) / generations * 1e6:,.0f}")
+        yield label, *times
 
 
 if __name__ == "__main__":
     if "loss" not in sys.argv:
         print_table(("Workload", "transnet, µs", "NumPy, µs", "Ratio", "JAX, µs", "Ratio"), against_peers())
-    print_table(("A loss plug-in in", f"µs a generation, in {transnet.__version__}"), with_a_loss())
+    print_table(("A loss plug-in in", "µs a generation, to success", "On past it"), with_a_loss())

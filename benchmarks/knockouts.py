@@ -26,7 +26,7 @@ def wide(width, gate):
 
 def rows(widths):
     for gate in ("linear", "sigmoid"):
-        for width in widths:
+        for width in widths if gate == "linear" else [each // 6 for each in widths]:  # each takes a whole pass
             result = wide(width, gate)
             yield gate, width, *(f"{wall_seconds(lambda j=job, r=result: j(r), 3):.3f}" for job in JOBS.values())
 

@@ -12,8 +12,9 @@ from numba.extending import is_jitted
 from numba.np.ufunc.dufunc import DUFunc
 
 from transnet.compiled.callbacks import Callbacks
+from transnet.compiled.jit import kernel
 from transnet.compiled.random import Stream
-from transnet.compiled.struct import Floats
+from transnet.compiled.struct import Floats, aligned
 from transnet.errors import TransnetError
 from transnet.evaluators.forward.conditions import FRESH, Conditions
 from transnet.evaluators.forward.evaluator import ForwardPass, Scoring
@@ -79,19 +80,34 @@ def _in_python(
     sign, meaning = (-1.0 if name == "fitness" else 1.0), f"the {name} of each draw, or their mean"
 
     @functools.lru_cache(maxsize=1)
-    def views(draws: int) -> tuple[Floats, Floats, list[tuple[int, ...]]]:
+    def views(draws: int) -> tuple[Floats, Floats, Floats, list[tuple[int, ...]]]:
         predicted = scoring.predicted[: outputs * draws].reshape(outputs, draws).T
         given = _read_only(scoring.given[: width * draws].reshape(width, draws).T)
         if outputs == 1:
             predicted, given = predicted[:, 0], given if scoring.reads_factors else given[:, 0]
-        return predicted, given, [predicted.shape, (draws,), ()]
+        return predicted, given, np.full(draws, sign / draws), [predicted.shape, (draws,), ()]
 
     def measure() -> float:
-        predicted, given, shapes = views(scoring.draws)
-        values = _checked(function(predicted, given), shapes, name, meaning)
+        predicted, given, shares, shapes = views(scoring.draws)
+        values = function(predicted, given)
+        if type(values) is np.ndarray and values.shape == shares.shape:  # this is called for every offspring
+            return float(values.dot(shares))
+        values = _checked(values, shapes, name, meaning)
         return sign * float(np.add.reduce(values, None) / len(predicted) if values.ndim else values)
 
     return measure
+
+
+@kernel
+def _quick_sum(values: Floats) -> float:
+    """In eight interleaved sums: one alone would take longer than most losses."""
+    a = b = c = d = e = f = g = h = 0.0
+    for i in range(0, len(values) - 7, 8):
+        a, b, c, d = a + values[i], b + values[i + 1], c + values[i + 2], d + values[i + 3]
+        e, f, g, h = e + values[i + 4], f + values[i + 5], g + values[i + 6], h + values[i + 7]
+    for i in range(len(values) & ~7, len(values)):
+        a += values[i]
+    return ((a + b) + (c + d)) + ((e + f) + (g + h))
 
 
 @functools.cache
@@ -111,7 +127,7 @@ def _in_kernel(name: str, function: Any, outputs: int, width: int) -> Any:
         try:
             draws = scoring.draws
             values = np.asarray(function(as_predicted(scoring.predicted, draws), as_given(scoring.given, draws)))
-            return sign * values.sum() / (draws if values.ndim else 1)
+            return sign * _quick_sum(values.ravel()) / (draws if values.ndim else 1)
         except Exception:
             return math.nan
 
@@ -133,7 +149,7 @@ def plug_in(forward: ForwardPass, plugins: Mapping[Any, Any], callbacks: Callbac
     for name in {"loss", "fitness"} & set(plugins):
         function, scoring.reads_factors = plugins[name], name == "fitness"
         width = conditions.source.factors if scoring.reads_factors else outputs
-        scoring.predicted, scoring.given = np.empty(outputs * conditions.rows), np.empty(width * conditions.rows)
+        scoring.predicted, scoring.given = (aligned(count * conditions.rows, np.float64) for count in (outputs, width))
         if isinstance(function, CFunc):
             function = _on_arrays(function)
         if (is_jitted(function) or isinstance(function, DUFunc)) and not (is_trial or numba.config.BOUNDSCHECK):

@@ -29,7 +29,14 @@ from transnet.evolve.population.draws import new_urn
 from transnet.evolve.population.edits import invaded, resampled, sizes, thawed
 from transnet.evolve.population.index import new_index
 from transnet.evolve.population.nursery import NEEDS_EDGES, NEEDS_SLOTS, NEEDS_WIDTH, ROOM_ENOUGH, Nursery
-from transnet.evolve.population.state import Population, bytes_per_clone, pool, saved_bytes_per_clone, take_out
+from transnet.evolve.population.state import (
+    Population,
+    bytes_per_clone,
+    pool,
+    saved_bytes_per_clone,
+    share_wiring,
+    take_out,
+)
 from transnet.machine import check_memory
 from transnet.model.costs import Costs
 from transnet.model.experiment import Experiment
@@ -62,6 +69,11 @@ def _sections(experiment: Experiment) -> list[PopulationSection]:
     first = _section(experiment)
     changes = (change.population for change in experiment.scenario.changes if change.population)
     return [first, *(first.model_copy(update=change.model_dump(exclude_none=True)) for change in changes)]
+
+
+def _changes_only_weights(experiment: Experiment) -> bool:
+    used = {name for name, rate in (experiment.scenario.mutation.rates or {}).items() if rate}
+    return used <= {"scale", "adjust", "nudge", "multiply"} and "mutator" not in (experiment.scenario.plugins or ())
 
 
 def _starting_room(experiment: Experiment, section: PopulationSection | None = None) -> tuple[int, int]:
@@ -245,6 +257,8 @@ class PopulationBatch(Batch):
         check_memory(float(slots) * bytes_per_clone(capacity), what, _FEWER_MUTANTS)
         nursery, chronicle, demes = self._nursery, self._chronicle, _section(self.experiment).demes
         nursery.clones = chronicle.clones = pool(populations, slots, width, capacity, demes)
+        if _changes_only_weights(self.experiment):
+            share_wiring(nursery.clones)
         nursery.urn, nursery.order, nursery.shortage = new_urn(width), np.zeros(width, np.int64), ROOM_ENOUGH
         nursery.index, nursery.lottery, nursery.couples = new_index(width), new_urn(width), new_couples(capacity)
         nursery.parents, nursery.children = new_cohorts(demes, width), new_cohorts(demes, width)

@@ -137,9 +137,10 @@ def _fetch_next_parent(nursery: Nursery, cohort: int, cohorts: int, gap: int) ->
     slot = living_of(clones, nursery.member)[nursery.children.clone[nursery.children.start + cohort]]
     for line in range((genotypes.size[slot] + 7) >> 3):
         cell = slot * genotypes.capacity + 8 * line
-        prefetch(genotypes.gene, cell)
-        prefetch(genotypes.regulator, cell)
         prefetch(genotypes.weight, cell)
+        if not clones.has_one_wiring:
+            prefetch(genotypes.gene, cell)
+            prefetch(genotypes.regulator, cell)
 
 
 @kernel

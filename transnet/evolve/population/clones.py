@@ -33,6 +33,7 @@ class Clones(Struct):
     owner: Ints
     vacant: Ints  # a stack of slots
     vacancies: int
+    has_one_wiring: int  # every slot, vacant or not, has the same edges, and only their weights can change
     reused: int  # slots taken since the stack was sorted
 
     # Of each member of the batch.

@@ -8,7 +8,7 @@ import math
 from transnet.compiled.calls import method
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import Stream, below, uniform
-from transnet.compiled.struct import Floats, Ints, Struct
+from transnet.compiled.struct import Floats, Ints, Struct, copy_words, tail
 from transnet.evaluators.interface import LARGEST_LOSS, Evaluator, change_of_loss, loss_of, prepare, renew, screen_site
 from transnet.evolve.population.clones import Clones, bury, find_commonest, living_of, vacate
 from transnet.evolve.population.cohorts import Cohorts
@@ -17,8 +17,8 @@ from transnet.evolve.population.draws import Urn
 from transnet.evolve.population.index import Index, enter, look_up, refresh, take_fingerprint
 from transnet.model.costs import Costs, cost_of
 from transnet.model.genotype import gene_after
-from transnet.model.mutants import is_lethal, make_mutant
-from transnet.model.mutation import IDENTICAL, NONE, Move, changes_a_weight, set_move
+from transnet.model.mutants import is_lethal, make_mutant, mutate
+from transnet.model.mutation import IDENTICAL, NONE, Move, set_move
 from transnet.model.sites import (
     Mutator,
     breed,
@@ -91,9 +91,18 @@ def bear_recombinants(nursery: Nursery) -> None:
     """Give each of the couples its child. The caller must look out for a `shortage`."""
 
 
+@inline_kernel
+def _trace_clone(nursery: Nursery, slot: int) -> None:
+    shape, genotypes = nursery.mutator.parent, nursery.clones.genotypes
+    if nursery.clones.has_one_wiring and shape.rows == genotypes.size[slot]:
+        trace_weights(shape, genotypes, slot)
+    else:
+        trace(shape, genotypes, slot)
+
+
 @kernel
 def _loss(nursery: Nursery, evaluator: Evaluator, slot: int) -> float:
-    trace(nursery.mutator.parent, nursery.clones.genotypes, slot)
+    _trace_clone(nursery, slot)
     nursery.prepared = NONE
     return loss_of(evaluator)
 
@@ -206,7 +215,7 @@ def _draw_move(nursery: Nursery, parent: int) -> int:
     """Draw `nursery.move` for the clone in a slot. Returns ALIVE, LETHAL or IDENTICAL."""
     mutator, stream, move = nursery.mutator, nursery.stream, nursery.move
     if nursery.prepared != parent:
-        trace(mutator.parent, nursery.clones.genotypes, parent)
+        _trace_clone(nursery, parent)
         list_sites(mutator, stream)
         if nursery.expected.change_of_loss:
             prepare(nursery.expected)
@@ -236,9 +245,6 @@ def _examine_mutant(nursery: Nursery, parent: int, slot: int) -> None:
         loss = expected.parent_loss + change
     if _CANCELLED * expected.parent_loss <= loss < LARGEST_LOSS:
         _set_loss(nursery, slot, loss if change != 0.0 else nursery.clones.loss[parent])  # a neutral one ties exactly
-    elif not nursery.mutator.breed and changes_a_weight(nursery.mutator.operator[nursery.move.site]):
-        trace_weights(nursery.mutator.parent, nursery.clones.genotypes, slot)
-        examine_traced(nursery, slot)
     else:
         examine(nursery, slot)
 
@@ -258,7 +264,12 @@ def bear_mutant(nursery: Nursery, position: int) -> int:
     if fate != ALIVE:
         return position if fate == IDENTICAL else LETHAL
     slot = clones.vacant[clones.vacancies - 1]
-    mutation = make_mutant(mutator, nursery.move, mutator.next_gene, clones.genotypes, slot)
+    if clones.has_one_wiring:
+        held = mutator.parent.genotype
+        copy_words(tail(clones.genotypes.weight, slot * clones.genotypes.capacity), held.weight, held.size[0])
+        mutation = mutate(mutator, nursery.move, mutator.next_gene, clones.genotypes, slot)
+    else:
+        mutation = make_mutant(mutator, nursery.move, mutator.next_gene, clones.genotypes, slot)
     clones.fingerprint[slot] = clones.wiring[slot] = 0
     if nursery.can_recur or nursery.recombination > 0.0:
         refresh(index, clones, living, nursery.listed)

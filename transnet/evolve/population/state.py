@@ -165,3 +165,12 @@ def pool(populations: Sequence[Population], slots: int, width: int, capacity: in
         clones.first_cohort.reshape(members, -1)[member] = np.searchsorted(deme, np.arange(demes + 1))
         clones.cohort_clone[listed], clones.cohort_count[listed] = cohorts
     return clones
+
+
+def share_wiring(clones: Clones) -> None:
+    """For a new pool in which no mutation can rewire: if its clones are wired alike, wire every slot so."""
+    genotypes, used = clones.genotypes, clones.slots - clones.vacancies
+    genes, regulators = genotypes.gene.reshape(clones.slots, -1), genotypes.regulator.reshape(clones.slots, -1)
+    if all((numbers[:used] == numbers[0]).all() for numbers in (genotypes.size, genes, regulators)):
+        genotypes.size[used:], genes[used:], regulators[used:] = genotypes.size[0], genes[0], regulators[0]
+        clones.has_one_wiring = True
