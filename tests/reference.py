@@ -53,13 +53,13 @@ class World:
             return rng.uniform(-math.sqrt(3), math.sqrt(3), size)
 
         if self.table is not None:
-            rows = self.table.iloc[rng.integers(len(self.table), size=size)]
-            common = [rows[name].to_numpy() for name in self.factors]
+            rows = dict(zip(self.table, self.table.to_numpy()[rng.integers(len(self.table), size=size)].T, strict=True))
+            common = [rows[name] for name in self.factors]
         else:
             modules = [uniform() for _ in range(self.environment.get("modules", 1))]
             common = [modules[i % len(modules)] for i in range(len(self.factors))]
         levels = {name: self.shared * common[i] + self.delta * uniform() for i, name in enumerate(self.factors)}
-        levels |= {name: rows[name].to_numpy() for name in self.measured}
+        levels |= {name: rows[name] for name in self.measured}
         return {name: values / math.sqrt(size) for name, values in levels.items()}
 
     def loss(self, graph, sample=None):

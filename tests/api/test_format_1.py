@@ -1,6 +1,8 @@
 """Folders of format 1, which every later version must open. Never write them anew: add a folder for a new format."""
 
+import contextlib
 import shutil
+import sqlite3
 from pathlib import Path
 
 import networkx as nx
@@ -75,3 +77,16 @@ def test_a_kept_population_is_still_judged_by_its_mean_loss():
     result = transnet.load(FOLDERS / "comparison").result("population")
     assert result.replicates.commonest_loss.min() < result.scenario["epsilon"]
     assert set(result.replicates.outcome) == {"budget"} and "a mean loss of at most" in answer(result)[0]
+
+
+def test_a_run_whose_extension_was_interrupted_opens(tmp_path):
+    folder = shutil.copytree(FOLDERS / "comparison", tmp_path / "run")
+    whole = transnet.load(folder)
+    cell = whole.result("lineage").record.store._prefix
+    with contextlib.closing(sqlite3.connect(folder / "results.sqlite")) as database, database:
+        for table in ("facts", "logs", "states"):  # the cell alone is a run
+            database.execute(f"DELETE FROM {table} WHERE name NOT LIKE ?", [f"{cell}%"])
+            database.execute(f"UPDATE {table} SET name = substr(name, ?)", [len(cell) + 1])
+        database.execute("UPDATE facts SET json = 'false' WHERE name = 'complete'")
+        database.execute("UPDATE facts SET json = json_set(json, '$.scenario.generations', 99999) WHERE name = 'run'")
+    assert transnet.load(folder).history.equals(whole.result("lineage").history)

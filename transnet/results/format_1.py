@@ -29,7 +29,10 @@ def upgraded(old: Database) -> Database:
     with old.reading():
         for table in TABLES:
             new.insert(table, (_upgraded_row(old, table, row) for row in old.select(table, "1 ORDER BY rowid")))
-    if ("complete", "true") not in new.select("facts"):
+    # It saved targets and table columns only at the end, so only the extension of a finished run has what is needed.
+    has_targets = any(row[0] == "target-0" for row in new.select("logs"))
+    was_extended = has_targets and not any(row[0].startswith("table-") for row in new.select("logs"))
+    if ("complete", "true") not in new.select("facts") and not was_extended:
         raise TransnetError(f"transnet 0.1.0 left {old.path} unfinished. Only that version can finish and open it.")
     return new
 
