@@ -13,6 +13,7 @@ from transnet.model.genotype import Edges, as_edges
 from transnet.model.response import responses
 from transnet.model.setting import Setting
 from transnet.scenario.exactness import MOST_REPORTED_BITS
+from transnet.scenario.genes import Genes
 
 _LEAST_EPISODES = 32
 
@@ -76,7 +77,7 @@ def _tried(setting: Setting, organism: Edges, levels: Levels) -> tuple[Assay, In
 
 def express(setting: Setting, organism: Edges, levels: Levels) -> dict[int, Floats]:
     """Each gene's level in each condition, by its id. `levels` must hold the columns that the organism reads."""
-    if not setting.names.gates:  # linear genes have net weights, which spares compiling the forward pass
+    if Genes.of(setting.scenario).is_plain:  # net weights spare compiling the forward pass
         genes = np.union1d(np.arange(len(setting.names.outputs)), organism[:, 0]).astype(np.int64).tolist()
         nothing = np.zeros(levels.values.shape[1])
         nets = zip(genes, responses(organism, setting.names, genes), strict=True)
