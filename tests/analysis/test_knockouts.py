@@ -48,6 +48,12 @@ def test_knockouts_have_the_references_losses(environment, gate):
     assert len(table) == 15 and table.loss.to_numpy() == pytest.approx(expected, abs=1e-5)
 
     organism, targets, expected = result.record.final_organism(0), dict(world.targets), []
+    both = without("TF0")
+    both.add_edges_from(whole.out_edges("TF1"), weight=0.0)
+    cut = np.flatnonzero(np.isin(organism[:, 1], [0, 1]))
+    losses = result.record.knockout_losses(organism, [cut], 0, result.record.world(0))
+    assert losses == pytest.approx([world.loss(both)], abs=1e-5)
+
     links = [(0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (1, 3)]
     for output, factor in links:
         world.targets = {"ab"[output]: targets["ab"[output]]}

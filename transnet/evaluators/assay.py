@@ -67,11 +67,10 @@ class Assay:
         return self._scored(bench.seen, 0, organisms, Scores(costs=costs, values=len(organisms.size)))
 
     def knockout_losses(self, organism: Edges, cuts: Iterable[Ints], member: int = 0) -> Floats:
-        """The loss with the weights of each of `cuts`, a list of positions of edges, at 0.
-
-        The edges of a cut all come from one regulator.
-        """
-        if type(self.evaluator) is Parabolas:
+        """The loss with the weights of each of `cuts`, a list of positions of edges, at 0."""
+        cuts = list(cuts)
+        # The shortcut holds only where a cut's edges all come from one regulator.
+        if type(self.evaluator) is Parabolas and all(len(cut) < 2 or not np.ptp(organism[cut, 1]) for cut in cuts):
             (loss,) = self.losses([organism], member)
             changes = np.fromiter(map(LinearKnockouts(self.evaluator).change_without, cuts), float)
             return np.fmin(loss + changes, LARGEST_LOSS).clip(0)
