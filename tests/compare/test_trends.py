@@ -52,7 +52,13 @@ def test_the_answer_follows_a_measure_along_a_key():
     scenario = BASE | {"measures": ["missed", "generations"]}
     answer = transnet.compare(scenario, {"network.max_fan_in": [1, 2, 3]}).answer()
     assert "The mean number of true regulators missed falls from 2 to 0 as fan-in limit goes from 1 to 3." in answer
-    assert "with fan-in limit = 1 and 2, half or more never got there." in answer
+    assert "with fan-in limit = 1 and 2, the target cannot be represented." in answer
+
+
+def test_a_cell_out_of_time_is_told_from_one_out_of_reach():
+    variants = {"narrow": {"network.max_fan_in": 2}, "brief": {"generations": 1}, "ample": {}}
+    answer = transnet.compare(BASE | {"variants": variants}).answer()
+    assert "; with narrow, the target cannot be represented; with brief, half or more never got there." in answer
 
 
 def test_without_an_epsilon_there_is_no_goal():

@@ -44,7 +44,7 @@ class Facts:
         return (self.cells[size].outcome == "extinct").mean()
 
     def beyond(self, size):
-        return (self.cells[size].floor > self.epsilon).mean() > 0.5
+        return self.epsilon != "none" and (self.cells[size].floor > self.epsilon).mean() > 0.5
 
     def failing(self):
         return [size for size in self.cells if self.success(size) <= 0.5]
@@ -57,14 +57,13 @@ class Facts:
         return high < other_low or other_high < low
 
 
-@rules.add(
-    r"The (?:median|mean) .*? (is|stays|rises|falls|goes|shows) (.*?)"
-    r"(?:; with fan-in limit = ([^a-z]*(?:and \d)?), (.*))?"
-)
-def _(f, verb, said, gaps, why):
-    missing = [int(size) for size in re.findall(r"\d", gaps or "")]
-    assert missing == [size for size in f.values if size not in f.known]
-    assert why != "half or more never got there" or all(f.values[size] == math.inf for size in missing)
+@rules.add(r"The (?:median|mean) .*? (is|stays|rises|falls|goes|shows) (.*?)(; with fan-in limit = .*)?")
+def _(f, verb, said, gaps):
+    reasons = {int(size): gap.rpartition(", ")[2] for gap in (gaps or "").split(";") for size in re.findall(r"\d", gap)}
+    assert sorted(reasons) == [size for size in f.values if size not in f.known]
+    for size, why in reasons.items():
+        unended = "the target cannot be represented" if f.beyond(size) else "half or more never got there"
+        assert why == (unended if f.values[size] == math.inf else "it has no value")
     first, last, figures = min(f.known), max(f.known), re.findall(N, said)
     assert near(figures[0], f.known[first])
     if verb == "is":

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import is_numeric, short_name, subject_of_measure
@@ -14,55 +14,65 @@ from transnet.wording import counted, listed, rounded
 _MOST_SERIES = 4
 _MOST_CATEGORIES = 5
 _UNENDED = "half or more never got there"
+_BEYOND_REACH = "the target cannot be represented"
 
 
 def trend(data: ComparisonData, measure: str) -> str:
     """Follow the measure along one key, for each setting of the others; or give its extremes if those are many."""
     known = {number: cell for number, cell in enumerate(data.estimates(measure)) if not math.isnan(cell.value)}
-    unended = data.unended(measure)
+    unended = _why_unended(data, measure)
     if not known:
         return ""
     keys = [key for key in data.keys if len(data.axes[key]) > 1] or data.keys[:1]
     ordered = [key for key in keys if key != "seed" and is_numeric(data.axes[key])]
     # A number is followed over the most values; categories are contrasted where they are fewest.
     along = (max if ordered else min)(ordered or keys, key=lambda key: len(data.axes[key]))
-    series = _series(data, known, along, [key for key in keys if key != along])
+    series = _series(data, along, [key for key in keys if key != along])
     subject, key = subject_of_measure(measure), key_words(along)
     if len(series) > _MOST_SERIES or (not ordered and len(data.axes[along]) > _MOST_CATEGORIES):
         least, most = (pick(known, key=lambda number: known[number].value) for pick in (min, max))
         low, high = (f"{rounded(known[number].value)} ({short_name(data, number, keys)})" for number in (least, most))
-        rest = f"; in {counted(sum(unended), 'other cell')}, {_UNENDED}" if any(unended) else ""
+        rest = "".join(
+            f"; in {counted(count, 'other cell')}, {why}" for why, count in Counter(unended.values()).items()
+        )
         if rounded(known[least].value) == rounded(known[most].value):
             return f"The {subject} is {rounded(known[least].value)} in {counted(len(known), 'cell')}{rest}."
         return f"The {subject} ranges from {low} to {high}{_doubt(known[least], known[most])}{rest}."
-    # A cell that failed, or has no epsilon, lacks a time without having missed the goal.
-    is_wait = len(known) + sum(unended) == len(data.cells)
     sentences: list[str] = []
     span = ""
-    for name, points in sorted(series.items(), key=lambda item: not item[1]):
+    for name, cells in sorted(series.items(), key=lambda item: known.keys().isdisjoint(item[1].values())):
+        points = {label: known[number] for label, number in cells.items() if number in known}
+        gaps = {label: unended.get(number) for label, number in cells.items() if number not in known}
         if not points:
-            sentences.append(f"For {name}, {_UNENDED if is_wait else f'the {subject} has no value'}.")
+            reasons = dict.fromkeys(why or f"the {subject} has no value" for why in gaps.values())
+            sentences.append(f"For {name}, {' or '.join(reasons)}.")
             continue
         words = (course if ordered else contrast)(key, points).replace(span, "")  # a range is said once
         span = _span(key, points) if ordered else ""
         what = "it" if sentences else f"the {subject}"
         opening = f"For {name}, {what}" if name else f"The {subject}"
-        sentences.append(f"{opening} {words}{_gaps(key, data.axes[along], points, is_wait)}.")
+        sentences.append(f"{opening} {words}{_gaps(key, gaps)}.")
     return " ".join(sentences)
 
 
-def _series(
-    data: ComparisonData, known: dict[int, Estimate], along: str, others: list[str]
-) -> dict[str, dict[Label, Estimate]]:
-    """The estimates along one key, under the name of each setting of the others."""
-    series: dict[str, dict[Label, Estimate]] = defaultdict(dict)
+def _why_unended(data: ComparisonData, measure: str) -> dict[int, str]:
+    """By cell. One that failed, or has no epsilon, lacks a time without having missed the goal, and is left out."""
+    reasons = {}
+    for number in itertools.compress(itertools.count(), data.unended(measure)):
+        # The floor is that of the last world, which says nothing of a first success in an earlier one.
+        is_last_world = measure == "recovery_time" or not data.can_recover(number)
+        reasons[number] = _BEYOND_REACH if is_last_world and data.summary.representable[number] < 0.5 else _UNENDED
+    return reasons
+
+
+def _series(data: ComparisonData, along: str, others: list[str]) -> dict[str, dict[Label, int]]:
+    """The numbers of the cells along one key, under the name of each setting of the others."""
+    series: dict[str, dict[Label, int]] = defaultdict(dict)
     for number, cell in enumerate(data.cells):
         name = short_name(data, number, others)
         if others in ([VARIANT], ["target.column"]):
             name = f"the {'variant' if others == [VARIANT] else 'gene'} {shown(cell[others[0]])}"
-        points = series[name]
-        if number in known:
-            points[cell[along]] = known[number]
+        series[name][cell[along]] = number
     return series
 
 
@@ -115,10 +125,12 @@ def _doubt(one: Estimate, other: Estimate) -> str:
     return " (which may be chance)"
 
 
-def _gaps(key: str, labels: list[Label], points: dict[Label, Estimate], is_wait: bool) -> str:
-    missing = [_place(label) for label in labels if label not in points]
-    where = f"{'' if key == VARIANT else f'{key} = '}{listed(missing)}"
-    return f"; with {where}, {_UNENDED if is_wait else 'it has no value'}" if missing else ""
+def _gaps(key: str, gaps: dict[Label, str | None]) -> str:
+    places = defaultdict(list)
+    for label, why in gaps.items():
+        places[why or "it has no value"].append(_place(label))
+    opening = "" if key == VARIANT else f"{key} = "
+    return "".join(f"; with {opening}{listed(where)}, {why}" for why, where in places.items())
 
 
 def _place(label: Label) -> str:
