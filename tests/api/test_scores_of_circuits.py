@@ -97,3 +97,13 @@ def test_two_layers_of_sigmoid_genes_fit_lac_induction_by_default(shared):
     table = table.assign(repressors=np.log(data.repressors), iptg=np.log(data.IPTG_uM + 0.1))
     scenario = {"seed": 1, "folds": 0, "environment": {"table": table}, "target": {"column": "y"}}
     assert transnet.run(scenario | {"network": {"gate": "sigmoid", "max_depth": 2}}).scores.r2[0] >= 0.94
+
+
+def test_a_truth_table_is_learnt_whole_unless_folds_are_asked_for():
+    table = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 0, 0, 1]})
+    scenario = {"replicates": 1, "generations": 1, "environment": {"table": table}, "target": {"column": "y"}}
+    result = transnet.run(scenario)
+    assert result.scenario["folds"] == 0 and "truth table" in " ".join(result.notes)
+    assert transnet.run(scenario | {"folds": 4}).scores.held_out_r2.notna().any()
+    measured = table.assign(y=[0.1, 0.3, 0.2, 1.0])
+    assert transnet.run(scenario | {"environment": {"table": measured}}).scenario["folds"] == 4

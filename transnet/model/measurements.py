@@ -33,6 +33,14 @@ class Measurements:
     together: list[str] | None = None  # what folds keep whole: the groups, or else sets of similar samples
     has_bounded_targets: bool = False  # whether the outputs are sigmoid or threshold genes
 
+    @property
+    def is_truth_table(self) -> bool:
+        """Whether every gene has two levels, and each combination of the factors has one sample."""
+        factors, samples = len(self.factors), len(self.samples)
+        if samples != 2**factors or self.times is not None or any(len(np.unique(row)) != 2 for row in self.levels):
+            return False
+        return np.unique(self.levels[:factors], axis=1).shape[1] == samples
+
     def similar(self, least: int) -> list[str]:
         """Label the sets of samples whose factors are alike. The targets have no say."""
         factors = self.levels[: len(self.factors)]
