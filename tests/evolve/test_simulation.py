@@ -412,3 +412,13 @@ def test_a_watched_run_evolves_on_every_worker_and_is_watched_from_one_thread(mo
     transnet.run(LINEAGES, 2, observers=lambda now: seen.append((now.replicate, threading.current_thread())))
     assert seen == [(replicate, threading.current_thread()) for replicate in range(3)] * 61
     assert len(watching) == 2
+
+
+def test_replicates_that_have_succeeded_can_be_acted_on_by_default():
+    sim = transnet.Simulation({"seed": 1, "replicates": 3, "environment": {"factors": 8}, "target": A})
+    sim.run(until=100)
+    assert (sim.result().replicates.solved_at < 100).all()
+    for now in sim.snapshots():
+        now.set_target(B)
+    sim.run(until=150)
+    assert sim.result().changes["at"].tolist() == [101] * 3
