@@ -110,6 +110,7 @@ def test_a_nonlinear_target_gets_its_best_linear_fit_and_a_labelled_estimate():
     assert result.replicates.loss.median() == pytest.approx(6, rel=0.1)
     assert set(result.replicates.outcome) == {"finished"}
     assert result.replicates.floor.isna().all()
+    assert result.regulators.true.isna().tolist() == [True] and result.links.true.isna().all()
     assert "estimate" in result.notes[0]
 
 

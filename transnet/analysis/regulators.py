@@ -44,6 +44,13 @@ def _strengths(record: Record, organism: Edges, replicate: int) -> Mapping[tuple
     return {(output, factor): (weight,) for output, net in enumerate(weights) for factor, weight in net.items()}
 
 
+def blank_unknown_truth(record: Record, table: pd.DataFrame) -> pd.DataFrame:
+    """The table with `true` missing for each output whose true regulators are not known."""
+    ideals = (true_weights(record, replicate) for replicate in range(len(record.latest)))
+    is_known = table.output.isin({output for ideal in ideals for output, weights in enumerate(ideal) if weights})
+    return table if is_known.all() else table.assign(true=table.true.convert_dtypes().where(is_known))
+
+
 def _usual_sign(signs: pd.Series) -> str:
     """That of most replicates. Without a majority, the regulator has no single sign."""
     counts = signs.value_counts()
@@ -65,6 +72,7 @@ def regulators(record: Record, links: pd.DataFrame) -> pd.DataFrame:
         strength = {"mean_effect": ("mean_effect", "median"), "sign": ("sign", _usual_sign)}
     table = groups.agg(replicates=("true", "size"), **strength, true=("true", "sum"))
     table.insert(3, "share", table.replicates / len(record.latest))
+    table = blank_unknown_truth(record, table)
     return with_names(record, table.sort_values("replicates", ascending=False, kind="stable"))
 
 

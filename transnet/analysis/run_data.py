@@ -148,12 +148,13 @@ class RunData(Assays):
 
         It has the net `weight`, whether it is `true`, and whether it is `neutral`: its knockout changes the loss
         too little to matter to selection. The other tables count only the regulators that matter.
+        `true` is missing where nobody knows, as for a measured gene or with a `target` or `fitness` plug-in.
 
         Genes with gates or time have no net weight. In its place is the `mean_effect`: the gene's mean rise for
         each unit by which the regulator goes from its lowest level to its highest. Its `sign` is "+", "-", or "+-"
         where that depends on the other factors or on the moment.
         """
-        return regulators.with_names(self.record, self._links)
+        return regulators.with_names(self.record, regulators.blank_unknown_truth(self.record, self._links))
 
     @functools.cached_property
     def regulators(self) -> pd.DataFrame:

@@ -28,10 +28,11 @@ def plot_regulators(run: RunData, most: int = 15, ax: Axes | None = None) -> Fig
     table, total = run.regulators.head(most), len(run.record.latest)
     ax = plot_axes(ax, height=1.2 + 0.24 * max(4, len(table)))
     rows, has_truth = np.arange(len(table)), table.gene.isin([gene for gene, true in run.target().items() if true])
-    others = table.replicates - table.true
+    found = table.true.fillna(0).astype(int)
+    others = table.replicates - found
     bars: tuple[Any, ...] = (
-        ("true regulator", 0, table.true, {"color": style.TRUE}),
-        ("spurious", table.true, others * has_truth, {"color": style.SPURIOUS, "hatch": "////", "ec": style.PAPER}),
+        ("true regulator", 0, found, {"color": style.TRUE}),
+        ("spurious", found, others * has_truth, {"color": style.SPURIOUS, "hatch": "////", "ec": style.PAPER}),
         ("measured target" if has_truth.any() else None, 0, others * ~has_truth, {"color": style.BLUE}),
     )
     for label, left, width, look in bars:
