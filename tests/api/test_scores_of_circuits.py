@@ -9,6 +9,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import transnet
 from transnet import TransnetError
+from transnet.view.answer import answer
 
 
 def run(table, environment=(), out=None, **top):
@@ -107,3 +108,11 @@ def test_a_truth_table_is_learnt_whole_unless_folds_are_asked_for():
     assert transnet.run(scenario | {"folds": 4}).scores.held_out_r2.notna().any()
     measured = table.assign(y=[0.1, 0.3, 0.2, 1.0])
     assert transnet.run(scenario | {"environment": {"table": measured}}).scenario["folds"] == 4
+
+
+def test_beside_a_measured_gene_only_the_other_has_true_regulators():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"]).eval("y = a")
+    targets = [{"column": "y"}, {"gene": "z", "weights": {"b": 1}}]
+    result = transnet.run({"seed": 1, "replicates": 2, "folds": 0, "environment": {"table": table}, "target": targets})
+    assert result.regulators.true.isna().tolist() == (result.regulators.gene == "y").tolist()
+    assert "every true regulator of z. No regulator of z is spurious." in str(answer(result))

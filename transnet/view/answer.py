@@ -137,7 +137,9 @@ def _truth(run: RunData) -> list[str]:
         return []
     whole, impure = int((recovery.missed == 0).sum()), int((recovery.spurious > 0).sum())
     target = f" of {'its' if total == 1 else 'their'} last target" if len(run.changes) else ""
-    spurious = counted(recovery.spurious.sum(), "spurious regulator")
+    known = [gene for gene, weights in run.target().items() if weights]
+    whose = f" of {listed(known)}" if len(known) < len(run.record.names.outputs) else ""
+    target, spurious = whose or target, counted(recovery.spurious.sum(), "spurious regulator") + whose
     complete = f"{some_replicates(whole, total)} ended with every true regulator{target}."
     found, true = recovery.found.sum(), recovery.found.sum() + recovery.missed.sum()
     if not whole and true >= _MANY_REGULATORS * total:  # missing a few of so many is no failure
@@ -147,7 +149,7 @@ def _truth(run: RunData) -> list[str]:
         complete,
         f"{some_replicates(impure, total)} had {spurious}{' between them' if impure > 1 else ''}."
         if impure
-        else "No regulator is spurious.",
+        else f"No regulator{whose} is spurious.",
     ]
 
 
