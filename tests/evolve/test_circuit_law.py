@@ -205,7 +205,7 @@ def test_a_loop_that_diverges_has_a_huge_loss_and_not_nan():
         ("logic", 40, {"environment.factors": 20, "mutation.offspring": 300}, {"mutation.offspring": 30}),
         ("retina", 30, {"population.size": 60, "generations": 40}, {"mutation.step": 0.2}),
         ("pulse", 25, {"population.size": 20, "generations": 30, "mutation.step": 1.0}, {"mutation.step": 0.2}),
-        pytest.param("logic", 100, {}, {"mutation.offspring": 1000}, marks=pytest.mark.slow),
+        pytest.param("logic", 100, {}, {"mutation.offspring": 100}, marks=pytest.mark.slow),
         pytest.param("switch", 40, {"environment.factors": 30}, {"generations": 10}, marks=pytest.mark.slow),
         pytest.param("retina", 60, {}, {"mutation.step": 0.3}, marks=pytest.mark.slow),
         pytest.param("pulse", 30, {}, {"time.response": 3.0}, marks=pytest.mark.slow),

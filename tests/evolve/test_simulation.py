@@ -414,11 +414,8 @@ def test_a_watched_run_evolves_on_every_worker_and_is_watched_from_one_thread(mo
     assert len(watching) == 2
 
 
-def test_replicates_that_have_succeeded_can_be_acted_on_by_default():
+def test_looking_for_replicates_that_ended_at_success_says_how_to_keep_them():
     sim = transnet.Simulation({"seed": 1, "replicates": 3, "environment": {"factors": 8}, "target": A})
     sim.run(until=100)
-    assert (sim.result().replicates.solved_at < 100).all()
-    for now in sim.snapshots():
-        now.set_target(B)
-    sim.run(until=150)
-    assert sim.result().changes["at"].tolist() == [101] * 3
+    with pytest.warns(UserWarning, match="stop_at_success = false"):
+        assert sim.snapshots() == []

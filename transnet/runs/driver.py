@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import warnings
 from collections.abc import Sequence
 
 import simpy
@@ -83,7 +84,16 @@ class Driver:
         for batch in batches:
             is_alive = (batch.latest[:, jn.GENERATION] == generation) & (batch.standings[:, jn.STATUS] != jn.DIED)
             found += [Snapshot(self._herd, batch, member) for member in is_alive.nonzero()[0].tolist()]
+        if not (found or self._clock.is_in_event) and self._has_ended_at_success():
+            warnings.warn(
+                "No replicate is running, so nothing can be acted on: they ended when they succeeded. "
+                "Set stop_at_success = false in the scenario to keep them going.",
+                stacklevel=2,
+            )
         return sorted(found, key=lambda snapshot: snapshot.replicate) if len(batches) > 1 else found
+
+    def _has_ended_at_success(self) -> bool:
+        return any((batch.standings[:, jn.STATUS] == jn.SUCCEEDED).any() for batch in self._herd.batches())
 
     def stop(self) -> None:
         """End every replicate here."""

@@ -24,7 +24,6 @@ from transnet.scenario.source import Settings, Source, is_comparison, read_setti
 class Simulation(Driver):
     """A run that you step by hand, or drive with your own SimPy processes. It takes the arguments of `transnet.run`.
 
-    Replicates go on after success, so that you can act on them, unless the scenario sets `stop_at_success`.
     With `out`, the folder is in use until the finished run's `result()`, or until `close()`.
 
     Examples
@@ -54,8 +53,6 @@ class Simulation(Driver):
         settings, watchers = with_plugins(with_start(read_settings(scenario), start), **plugins), as_watchers(observers)
         if is_comparison(settings):
             raise TransnetError("A simulation is a single run, and this scenario is a comparison.")
-        if settings.get("stop_at_success") is None:  # as with [[changes]]: an act may yet come
-            settings = {**settings, "stop_at_success": False}
         self._open(prepare(settings), out, workers, progress, watchers)
 
     @classmethod
