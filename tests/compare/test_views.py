@@ -17,6 +17,7 @@ import transnet
 from transnet.cli import main
 from transnet.cli.compare import _values
 from transnet.comparisons import local as cells
+from transnet.comparisons.view.grid import cell_words
 from transnet.errors import TransnetError
 from transnet.results.store import Store
 
@@ -149,3 +150,13 @@ def test_a_killed_command_resumes_to_the_unbroken_tables(blow, status, tmp_path)
     pd.testing.assert_frame_equal(resumed.summary, whole.summary, check_exact=True)
     for number in range(3):
         pd.testing.assert_frame_equal(resumed.result(number).history, whole.result(number).history, check_exact=True)
+
+
+def test_a_cell_in_which_some_succeeded_does_not_say_that_none_did():
+    scenario = {"seed": 1, "replicates": 40, "environment": {"factors": 12}, "target": {"sparsity": 3}}
+    comparison = transnet.compare(scenario, {"generations": [1, 10]})
+    assert comparison.summary.success_rate[0] == 0 < comparison.summary.success_rate[1] < 0.5
+    assert [why for _, why in cell_words(comparison, "generations")] == [
+        "did not evolve",
+        "half or more did not evolve",
+    ]

@@ -19,6 +19,8 @@ from transnet.comparisons.data import ComparisonData
 from transnet.compiled.struct import Ints
 from transnet.wording import percent, rounded
 
+HALF_OR_MORE = "half or more "
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -47,7 +49,9 @@ def cell_words(data: ComparisonData, measure: str) -> list[tuple[str, str]]:
         data.estimates(measure), verdicts(data), data.unended(measure), rows, strict=True
     ):
         if math.isnan(value):
-            words.append(("", _why_missing(measure, verdict, is_unended)))
+            why = _why_missing(measure, verdict, is_unended)
+            is_partial = why in (UNSOLVED, UNRECOVERED, EXTINCT) and row["success_rate"] > 0
+            words.append(("", HALF_OR_MORE + why if is_partial else why))
             continue
         remark, success = "", row["success_rate"]
         if verdict == EXTINCT:

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch, Rectangle
 from transnet.comparisons.answer import BEYOND_REACH, EXTINCT, FAILED, UNFINISHED, UNRECOVERED, UNSOLVED
 from transnet.comparisons.data import ComparisonData
 from transnet.comparisons.labels import short_name, title_of_measure
-from transnet.comparisons.view.grid import Grid, cell_words
+from transnet.comparisons.view.grid import HALF_OR_MORE, Grid, cell_words
 from transnet.compiled.struct import Floats, Ints
 from transnet.scenario.cells import shown
 from transnet.scenario.words import key_words
@@ -34,6 +34,10 @@ _EMPTY: dict[str, dict[str, Any]] = {
     FAILED: {"facecolor": style.PAPER, "hatch": "xx", "edgecolor": "#EDB795"},
 }
 _NO_VALUE: dict[str, Any] = {"facecolor": "#F4F0E6"}
+
+
+def _look(remark: str) -> dict[str, Any]:
+    return _EMPTY.get(remark.removeprefix(HALF_OR_MORE), _NO_VALUE)
 
 
 def is_logarithmic(values: Floats) -> bool:
@@ -86,9 +90,10 @@ def _panel(
             if remark and value:
                 ax.text(column + 0.5, row + 0.74, remark, fontsize=6.5, **look)
             elif remark:
-                ax.text(column + 0.5, row + 0.5, "\n".join(remark.rsplit(" ", 1)), fontsize=8.5, **look)
+                lines = "\n".join(remark.rsplit(" ", 1)).replace(HALF_OR_MORE, f"{HALF_OR_MORE.strip()}\n")
+                ax.text(column + 0.5, row + 0.5, lines, fontsize=8.5, **look)
     for remark, boxes in empty.items():
-        ax.add_collection(PatchCollection(boxes, linewidth=0, **_EMPTY.get(remark, _NO_VALUE)))
+        ax.add_collection(PatchCollection(boxes, linewidth=0, **_look(remark)))
     rows, columns = numbers.shape
     if max(rows, columns) <= 40:
         ax.hlines(range(1, rows), 0, columns, colors=style.PAPER, linewidth=1.5)
@@ -141,7 +146,7 @@ def heat_maps(data: ComparisonData, grid: Grid, measures: list[str]) -> Figure:
                 bar.ax.yaxis.set_minor_formatter(ticker.NullFormatter())
                 bar.outline.set_visible(False)
     if remarks and not is_worded:
-        handles = [Patch(label=remark, linewidth=0, **_EMPTY.get(remark, _NO_VALUE)) for remark in remarks]
+        handles = [Patch(label=remark, linewidth=0, **_look(remark)) for remark in remarks]
         page.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
     elif len(facets) > MOST_PANELS:
         page.supxlabel(f"The first {MOST_PANELS} of {len(facets):,} maps", fontsize=9, color=style.GREY)

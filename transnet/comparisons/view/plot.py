@@ -139,7 +139,7 @@ def _mark_missing(
         if value or len(places) > _MOST_NAMED:
             continue
         if is_curve:
-            marker = "x" if remark == BEYOND_REACH else "^" if remark.startswith("did not") else "."
+            marker = "x" if remark == BEYOND_REACH else "^" if "did not" in remark else "."
             look: dict[str, Any] = {"color": colour, "fillstyle": "none", "linestyle": "none", "clip_on": False}
             ax.plot(
                 place, 1.03 + _MARK_STEP * row, marker=marker, transform=ax.get_xaxis_transform(), gid=remark, **look
