@@ -141,11 +141,12 @@ def test_a_thinned_history_still_replays_every_generation():
 
 # The command line, saving far more often than it would, so that a short run is cut in many places.
 HASTY = """
-import sys
+import signal, sys
 from transnet.runs import herd
 from transnet.cli import main
 from transnet.evolve import clock
 from transnet.results import store
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 herd._SAVE_SECONDS = store._COMMIT_SECONDS = clock._PAUSE_SECONDS = 0.003
 {}
 main()
