@@ -18,6 +18,7 @@ from transnet.model.mutation import MUTATIONS
 from transnet.model.network import to_graph
 from transnet.runs.prepare import prepare
 from transnet.scenario.features import Features
+from transnet.scenario.schedule import World
 from transnet.scenario.source import overridden
 from transnet.scenario.validate import validate
 
@@ -205,7 +206,7 @@ def test_fixed_genes_mutate_in_place_as_the_reference_does(case):
 
     def in_place(scenario):
         experiment = prepare(scenario)
-        mutator = new_mutator(experiment.scenario, experiment.names, 32, 8)
+        mutator = new_mutator(experiment.task(World(), [0]), 32, 8)
         link(mutator, mutate_in_place)
         stream, organisms = new_stream(1), pack([experiment.founder.edges] * 3000, 32)
         for row in range(3000):

@@ -20,7 +20,7 @@ from transnet.model.experiment import Task
 from transnet.model.gates import NAND, THRESHOLD
 from transnet.model.genotype import BASAL, Genotypes, Topology, trace
 from transnet.model.mutants import Mutator
-from transnet.scenario.features import LOGIC, Features, Genes
+from transnet.scenario.features import LOGIC, Genes
 from transnet.scenario.schema import GATES
 
 _MOST_FACTORS = 10  # the forward pass goes through only those that an organism reads
@@ -70,7 +70,7 @@ def new_switches(task: Task, mutator: Mutator) -> Switches:
         and task.environment.chance_on == 0.5
         and factors <= _MOST_FACTORS
         and len(task.formulas) == len(task.names.outputs)
-        and not Features.of(scenario).present & {"[time]", "[development]", "network.noise", "plug-ins"}
+        and not task.features.present & {"[time]", "[development]", "network.noise", "plug-ins"}
     ):
         return Switches()
     conditions = all_combinations(factors)

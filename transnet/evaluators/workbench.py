@@ -22,7 +22,7 @@ from transnet.evaluators.plugins import check_scoring, plug_in
 from transnet.machine import check_memory, free_memory
 from transnet.model.experiment import Experiment, Task
 from transnet.model.mutants import new_mutator
-from transnet.scenario.features import Features, enumerated_bits, estimate_size, is_enumerable
+from transnet.scenario.features import enumerated_bits, estimate_size, is_enumerable
 from transnet.scenario.schedule import World
 
 _Record = TypeVar("_Record", bound=Struct)
@@ -46,7 +46,7 @@ def check_workbenches(experiment: Experiment, capacity: int, copies: int) -> Non
     """Refuse a run whose evaluators would not fit in memory, by making them for each size of environment."""
     widest = max(each.factors + getattr(each.table, "size", 0) for each in experiment.environments)
     cells = copies * (widest + capacity) * (capacity + experiment.samples)
-    if cells < _SURELY_FITS and Features.of(experiment.brief).has_closed_form:
+    if cells < _SURELY_FITS and experiment.features.has_closed_form:
         return
     sizes = [
         (each.kind, getattr(each.table, "size", 0), getattr(each.episodes, "size", 0))
@@ -66,7 +66,7 @@ class Workbench:
         self.task, self.callbacks, self.stream = task, Callbacks(), new_stream(scenario.seed or 0)
         # A mutant may be tried out before it is found lethal, so even one layer needs room for another gene.
         genes = outputs + (1 if scenario.network.max_depth == 1 and not scenario.network.feedback else capacity)
-        self.mutator = new_mutator(scenario, task.names, capacity, genes)
+        self.mutator = new_mutator(task, capacity, genes)
         self._has_broods = not (is_for_analysis or scenario.population or "mutator" in (scenario.plugins or ()))
         self._copies, self._is_for_analysis = copies, is_for_analysis
         self._forward_passes: list[ForwardPass] = []
@@ -124,7 +124,7 @@ class Workbench:
         """With room for the mutants of so many genes: on every combination of `bits` factors, or else on `draws`."""
         task = self.task
         bench, conditions = Workbench(task, 1, is_for_analysis=True), enumerated if bits else drawn
-        bench.mutator = new_mutator(task.scenario, task.names, self.mutator.mutant.capacity, genes)
+        bench.mutator = new_mutator(task, self.mutator.mutant.capacity, genes)
         bench.mutator.max_genes = genes
         forward = bench._forward_pass(task, lambda: conditions(task, bench.mutator, bits or draws, has_moves=True))
         forward.bind(*WHOLE_ORGANISMS)

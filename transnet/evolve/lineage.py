@@ -58,7 +58,6 @@ from transnet.model.mutants import (
     set_range,
 )
 from transnet.model.mutation import FOUNDER, NONE, Move, copy_move, set_move
-from transnet.scenario.features import Features
 from transnet.scenario.schedule import Change
 
 MAX_SCANNED = 10_000_000
@@ -341,7 +340,7 @@ class LineageBatch(Batch):
         super().check(experiment, workers)
         scenario = experiment.scenario
         limit = MAX_PLUGGED if scenario.plugins else MAX_SCANNED
-        if (scenario.mutation.offspring or 0) > limit and not Features.of(scenario).can_be_solved:
+        if (scenario.mutation.offspring or 0) > limit and not experiment.features.can_be_solved:
             raise TransnetError(
                 f"Here every offspring is scored, so mutation.offspring may be at most {limit:,}. Only linear genes "
                 "and targets, with no basal levels, time, plug-ins or `recruit`, can have a brood of any size."

@@ -84,6 +84,15 @@ class Experiment:
     def brief(self) -> Scenario:
         return in_brief(self.scenario)
 
+    @functools.cached_property
+    def features(self) -> Features:
+        """As the run began. No act changes how organisms are scored."""
+        return Features.of(self.brief)
+
+    @functools.cached_property
+    def is_estimated(self) -> bool:
+        return self.features.is_estimated(self.brief, self.problem)
+
     @property
     def seed(self) -> int:
         return self.scenario.seed or 0
@@ -109,7 +118,8 @@ class Experiment:
     def notes(self) -> list[str]:
         """What a reader of the results should know of how they were made."""
         notes = list(self.measurements.notes) if self.measurements else self.truth_notes
-        return notes + self.constraint_notes + self._formula_notes() + estimate_note(self.scenario, self.problem)
+        estimate = [estimate_note(self.scenario, self.problem)] if self.is_estimated else []
+        return notes + self.constraint_notes + self._formula_notes() + estimate
 
     def _formula_notes(self) -> list[str]:
         """In how many conditions each formula of a few binary factors is on, which shows up a mistyped one."""
@@ -130,7 +140,9 @@ class Experiment:
     def task(self, world: World, replicates: list[int]) -> Task:
         target, environment = self.targets[world.target], self.environments[world.environment]
         targets, origins = self.target_edges(world.target, replicates), self.founder.origins(replicates)
-        return Task(self.brief, self.names, environment, targets, target.formulas, origins, target.of_founder)
+        task = Task(self.brief, self.names, environment, targets, target.formulas, origins, target.of_founder)
+        vars(task)["features"] = self.features  # so that each world does not work them out again
+        return task
 
     def target_edges(self, position: int, replicates: list[int]) -> list[Edges]:
         """One of the scenario's targets, as each replicate meets it."""

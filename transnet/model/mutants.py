@@ -22,6 +22,7 @@ from transnet.model.constraints import (
     snapped,
     values_of,
 )
+from transnet.model.experiment import Task
 from transnet.model.gates import relay_weight, saturates
 from transnet.model.genotype import (
     BASAL,
@@ -72,8 +73,7 @@ from transnet.model.mutation import (
     gains_regulator,
     set_move,
 )
-from transnet.model.names import Names
-from transnet.scenario.features import Features, Genes
+from transnet.scenario.features import Genes
 from transnet.scenario.schema import GATES, Scenario
 
 _PICKS = tuple(operator.picks for operator in OPERATORS)
@@ -145,8 +145,9 @@ def _used(scenario: Scenario) -> list[Operator]:
     return [operator for operator in OPERATORS if rates.get(operator.name)]
 
 
-def new_mutator(scenario: Scenario, names: Names, capacity: int, genes: int) -> Mutator:
+def new_mutator(task: Task, capacity: int, genes: int) -> Mutator:
     """For organisms of up to `capacity` rows and so many `genes`."""
+    scenario, names = task.scenario, task.names
     network, mutation, kind = scenario.network, scenario.mutation, Genes.of(scenario)
     rates: dict = mutation.rates or {}
     used, outputs = _used(scenario), len(names.outputs)
@@ -188,7 +189,7 @@ def new_mutator(scenario: Scenario, names: Names, capacity: int, genes: int) -> 
     has_costs = scenario.selection.edge_cost or scenario.selection.depth_cost
     rules = mutator.rules
     is_counted = mutator.checks_paths or rules.frozen_edges or rules.counts_targets
-    if rates and (has_costs or is_counted or mutator.copies_rows or not Features.of(scenario).can_be_solved):
+    if rates and (has_costs or is_counted or mutator.copies_rows or not task.features.can_be_solved):
         link(mutator, try_out)  # some move's loss, cost or fate can only be told by building it
     if rates and rules.counts_targets:
         link(mutator, keeps_regulators)

@@ -17,7 +17,7 @@ from transnet.results.record import describe, keep_table, keep_target, settings_
 from transnet.results.store import Store
 from transnet.runs.prepare import build_environment, check_introduction, check_room, read_scenario, read_table, shaped
 from transnet.runs.sizing import size_up
-from transnet.scenario.features import ACT, Features, Problem, is_estimated
+from transnet.scenario.features import ACT, Features, Problem
 from transnet.scenario.schedule import Change, Schedule
 from transnet.scenario.schema import Scenario, is_frame
 from transnet.scenario.source import Settings, map_values, read_settings
@@ -88,7 +88,7 @@ class Acts:
     def _with(self, act: Settings) -> Scenario:
         """The scenario in brief, with the act as its last change, checked and filled as if it had been there."""
         brief, names = self._experiment.brief, self._experiment.names
-        Features.of(brief).refuse(ACT)
+        self._experiment.features.refuse(ACT)
         settings = settings_of(brief)
         try:
             given = read_scenario({**settings, "changes": [*settings.get("changes", ()), act]})
@@ -98,17 +98,14 @@ class Acts:
 
     def _check_same_scoring(self, trial: Scenario, problem: Problem) -> None:
         """How organisms are scored is settled before a run, from all its worlds."""
-        before, earlier = self._experiment.brief, self._experiment.problem
-        if Features.of(before).has_closed_form != Features.of(trial).has_closed_form:
+        experiment, before, after = self._experiment, self._experiment.features, Features.of(trial)
+        if before.has_closed_form != after.has_closed_form:
             raise TransnetError(
                 "This run began with linear genes and a target of weights, and cannot turn to a formula. Begin with a "
                 'formula, such as "0.8*a - b", or set network.basal = true.'
             )
-        if (Features.of(before).can_be_solved, is_estimated(before, earlier), earlier.is_table) != (
-            Features.of(trial).can_be_solved,
-            is_estimated(trial, problem),
-            problem.is_table,
-        ):
+        scoring = before.can_be_solved, experiment.is_estimated, experiment.problem.is_table
+        if scoring != (after.can_be_solved, after.is_estimated(trial, problem), problem.is_table):
             raise TransnetError(
                 "That world needs another way of scoring than this run began with. To allow it, put a change to such "
                 "a world in the scenario's [[changes]]; its `at` may lie beyond the last generation."

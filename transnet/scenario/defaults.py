@@ -24,7 +24,6 @@ from transnet.scenario.features import (
     Problem,
     has_formula,
     is_enumerable,
-    is_estimated,
     most_read,
     refusals,
 )
@@ -440,9 +439,9 @@ def _samples(scenario: Scenario, problem: Problem) -> int | str:
 
 
 def _check_exact(scenario: Scenario, problem: Problem) -> None:
-    if not is_estimated(scenario, problem):
+    if not (features := Features.of(scenario)).is_estimated(scenario, problem):
         return
-    Features.of(scenario).refuse(EXACT)
+    features.refuse(EXACT)
     read = most_read(scenario, problem.factors, problem.outputs, problem.true_edges)
     raise TransnetError(
         f'selection.samples cannot be "exact": a network and its target may read {read:,} binary factors, '

@@ -429,6 +429,16 @@ class Features:
         )
         return self.has_closed_form and self.present.isdisjoint(scanned)
 
+    def is_estimated(self, scenario: Scenario, problem: "Problem") -> bool:
+        """Whether the expected loss of some organism is only an estimate."""
+        if self.has_closed_form:
+            return False
+        environments = scenario.all_environments()
+        if not all(is_enumerable(scenario, each.kind, each.smoothness) for each in environments):
+            return True
+        is_binary = any(each.kind == "binary" for each in environments)
+        return is_binary and not enumerated_bits(scenario, problem.factors, problem.outputs, problem.true_edges)[1]
+
 
 def idle_opening(key: str) -> str:
     return f"{key} has no effect with"
@@ -512,17 +522,6 @@ def enumerated_bits(scenario: Scenario, factors: int, outputs: int, true_edges: 
     return min(read, MOST_REPORTED_BITS), read <= MOST_REPORTED_BITS
 
 
-def is_estimated(scenario: Scenario, problem: Problem) -> bool:
-    """Whether the expected loss of some organism is only an estimate."""
-    environments = scenario.all_environments()
-    if Features.of(scenario).has_closed_form:
-        return False
-    if not all(is_enumerable(scenario, each.kind, each.smoothness) for each in environments):
-        return True
-    is_binary = any(each.kind == "binary" for each in environments)
-    return is_binary and not enumerated_bits(scenario, problem.factors, problem.outputs, problem.true_edges)[1]
-
-
 def estimate_size(scenario: Scenario, factors: int) -> int:
     """The draws, or episodes, on which an expected loss is estimated."""
     if not factors:  # there is only one condition
@@ -535,9 +534,7 @@ def estimate_size(scenario: Scenario, factors: int) -> int:
     return 100_000 // fewer
 
 
-def estimate_note(scenario: Scenario, problem: Problem) -> list[str]:
-    if not is_estimated(scenario, problem):
-        return []
+def estimate_note(scenario: Scenario, problem: Problem) -> str:
     size = f"{estimate_size(scenario, problem.factors):,} {'episodes' if scenario.time else 'draws'}"
     if all(is_enumerable(scenario, each.kind, each.smoothness) for each in scenario.all_environments()):
         note = (
@@ -548,4 +545,4 @@ def estimate_note(scenario: Scenario, problem: Problem) -> list[str]:
         note = f"The loss is an estimate, from {size} that selection never saw."
     if scenario.population:
         note += " How far the others are from the network shown is estimated on each generation's fresh sample."
-    return [note]
+    return note

@@ -82,7 +82,7 @@ from transnet.model.experiment import Experiment
 from transnet.model.genotype import Edges, pack, unpack
 from transnet.model.mutants import Costs, can_grow, can_recur, keeps_wiring, mutate_in_place
 from transnet.model.mutation import NONE, Move
-from transnet.scenario.features import Genes, is_estimated
+from transnet.scenario.features import Genes
 from transnet.scenario.schedule import Change
 from transnet.scenario.schema import PopulationSection, Scenario
 
@@ -256,7 +256,7 @@ class PopulationBatch(Batch):
         self._breeding = Breeding(
             move=Move(),
             is_sampled=bool(experiment.samples),
-            estimates=is_estimated(scenario, experiment.problem),
+            estimates=experiment.is_estimated,
             may_be_negative="fitness" in plugins,
             costs=Costs.of(scenario),
             can_recur=can_recur(scenario),
