@@ -1,4 +1,4 @@
-"""Inner products that add in a fixed order.
+"""Loops on portable vectors: blends, and inner products that add in a fixed order.
 
 With `fastmath`, LLVM picks the order, and picks another each time that it optimises a kernel again: the
 process that compiled the kernels would then disagree with those that load them from the cache.
@@ -12,11 +12,17 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.struct import Floats, data_pointer, tail
+from transnet.compiled.struct import Floats, apart, data_pointer, tail
 
 WIDTH = 64
 """The lengths that `inner_singles` takes are multiples of this."""
-_BLOCK = 8
+_BLOCK, QUAD = 8, 4
+
+
+def repeated(builder: Any, vector: ir.VectorType, number: Any) -> Any:
+    """For intrinsics: a number in every lane."""
+    first = builder.insert_element(ir.Constant(vector, None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None))
 
 
 def horizontal_sum(builder: Any, vector: Any) -> Any:
@@ -49,13 +55,33 @@ def _add_block(_: Any, total: types.Type, scale: types.Float, addend: types.Type
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sums, terms = (data_pointer(context, builder, signature.args[i], arguments[i], vector) for i in (0, 2))
-        first = builder.insert_element(ir.Constant(vector, None), arguments[1], ir.IntType(32)(0))
-        scales = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), _BLOCK), None))
+        scales = repeated(builder, vector, arguments[1])
         added = builder.fadd(builder.load(sums, align=8), builder.fmul(scales, builder.load(terms, align=8)))
         builder.store(added, sums, align=8)
         return context.get_dummy_value()
 
     return types.none(total, types.float64, addend), build
+
+
+@intrinsic
+def blend(_: Any, out: Any, heads: Any, tails: Any, count: Any, coins: Any, coin_of: Any) -> Any:
+    """Take each double from `heads` if its bit of `coins` is set, else from `tails`. It goes on to a whole QUAD."""
+    words = ir.VectorType(ir.IntType(64), QUAD)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        arrays = [data_pointer(context, builder, signature.args[i], arguments[i], words) for i in (0, 1, 2, 5)]
+        count, coins = arguments[3], repeated(builder, words, arguments[4])
+        with cgutils.for_range(
+            builder, builder.udiv(builder.add(count, count.type(QUAD - 1)), count.type(QUAD))
+        ) as loop:
+            out, *given = (builder.gep(array, [loop.index]) for array in arrays)
+            heads, tails, bits = (builder.load(each, align=8) for each in given)
+            tossed = builder.lshr(coins, builder.and_(bits, ir.Constant(words, 63)))
+            is_heads = builder.trunc(tossed, ir.VectorType(ir.IntType(1), QUAD))
+            apart(builder.store(builder.select(is_heads, heads, tails), out, align=8))
+        return context.get_dummy_value()
+
+    return types.none(out, heads, tails, types.int64, types.int64, coin_of), build
 
 
 @inline_kernel

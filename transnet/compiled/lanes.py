@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from transnet.compiled.inner import horizontal_sum
+from transnet.compiled.inner import horizontal_sum, repeated
 from transnet.compiled.jit import declare
 from transnet.compiled.struct import apart, data_pointer
 
@@ -35,11 +35,7 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 def _as_vector(context: Any, builder: Any, kind: types.Type, value: Any) -> Any:
     if kind == _lanes:
         return value
-    nothing = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-    first = builder.insert_element(
-        ir.Constant(_VECTOR, None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
-    )
-    return builder.shuffle_vector(first, first, nothing)
+    return repeated(builder, _VECTOR, context.cast(builder, value, kind, types.float32))
 
 
 def _built_in(result: types.Type, build: Callable[..., Any]) -> Any:

@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from transnet.compiled.calls import link, optional_kernel
+from transnet.compiled.inner import repeated
 from transnet.compiled.jit import inline_kernel
 from transnet.compiled.struct import Halves, Ints, Struct, aligned, data_pointer, tail
 from transnet.evaluators.interface import LETHAL_LOSS
@@ -119,15 +120,14 @@ def _follow_paths(_: Any, out: Any, genes: Any, regulators: Any, rows: Any, coun
         )
         lanes, held = _FEW(list(range(_FEW_GENES))), cgutils.alloca_once_value(builder, _FEW(None))
 
-        def repeated(word: Any) -> Any:
-            first = builder.insert_element(_FEW(None), builder.trunc(word, _FEW.element), _FEW.element(0))
-            return _in_every_lane(builder, first, 0)
+        def everywhere(word: Any) -> Any:
+            return repeated(builder, _FEW, builder.trunc(word, _FEW.element))
 
         with cgutils.for_range(builder, arguments[3]) as loop:
             gene, regulator = (builder.load(builder.gep(array, [loop.index])) for array in (genes, regulators))
             is_gene = builder.icmp_unsigned("<", builder.not_(regulator), _WORD(_FEW_GENES))
             bit = builder.select(is_gene, builder.shl(_WORD(1), builder.not_(regulator)), _WORD(0))
-            bits = builder.select(builder.icmp_signed("==", lanes, repeated(gene)), repeated(bit), _FEW(None))
+            bits = builder.select(builder.icmp_signed("==", lanes, everywhere(gene)), everywhere(bit), _FEW(None))
             builder.store(builder.or_(builder.load(held), bits), held)
         above, turns = builder.load(held), _FEW(None)
         for gene in range(_FEW_GENES):  # Warshall's algorithm: whatever is above a gene is above those below it
@@ -135,7 +135,9 @@ def _follow_paths(_: Any, out: Any, genes: Any, regulators: Any, rows: Any, coun
             above = builder.select(is_below, builder.or_(above, _in_every_lane(builder, above, gene)), above)
         # Closed paths give a gene all its regulators' bits and more, and so a larger number.
         rank = builder.or_(builder.shl(above, _FEW([4] * _FEW_GENES)), lanes)
-        rank = builder.select(builder.icmp_signed("<", lanes, repeated(arguments[4])), rank, _FEW([2**30] * _FEW_GENES))
+        rank = builder.select(
+            builder.icmp_signed("<", lanes, everywhere(arguments[4])), rank, _FEW([2**30] * _FEW_GENES)
+        )
         for gene in range(_FEW_GENES):
             is_later = builder.icmp_signed("<", _in_every_lane(builder, rank, gene), rank)
             turns = builder.add(turns, builder.zext(is_later, _FEW))
@@ -151,9 +153,8 @@ def _fire(_: Any, out: Any, levels: Any, regulators: Any, weights: Any, count: A
     """A block of a threshold gene with `count` edges. Its input is `basal`, less all weights, plus twice those on."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def repeated(number: Any) -> Any:
-            first = builder.insert_element(_BYTES(None), builder.trunc(number, ir.IntType(8)), ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
+        def everywhere(word: Any) -> Any:
+            return repeated(builder, _BYTES, builder.trunc(word, _BYTES.element))
 
         def at(array: Any, index: Any) -> Any:
             return builder.load(builder.gep(array, [index]))
@@ -169,12 +170,12 @@ def _fire(_: Any, out: Any, levels: Any, regulators: Any, weights: Any, count: A
             builder.store(builder.add(builder.load(total), weight), total)
             for word, held in enumerate(sums):
                 is_on, before = builder.bitcast(at(level, _WORD(word)), _BITS), builder.load(held)
-                builder.store(builder.select(is_on, builder.add(before, repeated(weight)), before), held)
+                builder.store(builder.select(is_on, builder.add(before, everywhere(weight)), before), held)
         least = builder.ashr(builder.sub(builder.load(total), basal), _WORD(1))
         for relation, limit in ((">", _WORD(127)), ("<", _WORD(-128))):
             least = builder.select(builder.icmp_signed(relation, least, limit), limit, least)
         for word, held in enumerate(sums):
-            is_on = builder.icmp_signed(">", builder.load(held), repeated(least))
+            is_on = builder.icmp_signed(">", builder.load(held), everywhere(least))
             builder.store(builder.bitcast(is_on, _WORD), builder.gep(out, [_WORD(word)]))
         return context.get_dummy_value()
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from transnet.compiled.calls import entry_point, link
+from transnet.compiled.inner import QUAD
 from transnet.compiled.jit import kernel
 from transnet.compiled.random import INTERVENTIONS, restart, uniform
 from transnet.compiled.struct import Floats, Struct
@@ -423,6 +424,7 @@ class PopulationBatch(Batch):
         }
 
     def _house(self, populations: list[Population], shown: list[Edges], slots: int, width: int, capacity: int) -> None:
+        capacity += -capacity % QUAD  # rows are blended so many at a time
         what = f"Keeping {slots:,} clones of up to {capacity:,} edges"
         check_memory(_bytes_held(self._section, len(populations), slots, width, capacity), what, _FEWER_MUTANTS)
         breeding, chronicle, demes = self._breeding, self._chronicle, self._section.demes

@@ -6,6 +6,7 @@ Nothing here is final until `settle`, so a generation that runs out of room is d
 import math
 
 from transnet.compiled.calls import method, optional_kernel
+from transnet.compiled.inner import blend
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.random import Stream, below, uniform
 from transnet.compiled.struct import Floats, Ints, Struct, copy_words, prefetch, tail
@@ -21,13 +22,10 @@ from transnet.evaluators.interface import (
 )
 from transnet.evaluators.switches import Switches, loss_of_row
 from transnet.evolve.population.clones import (
-    BLOCK,
     Clones,
     Cohorts,
     Index,
-    blend_block,
     bury,
-    coins_of_rows,
     drop_empty,
     edges_of,
     enter,
@@ -82,6 +80,7 @@ from transnet.model.mutation import (
 )
 
 MOST_COUPLES = 32
+_COINS = 48  # that one random number tosses
 
 
 class Couples(Struct):
@@ -95,12 +94,13 @@ class Couples(Struct):
     embryos: Genotypes
     wiring: Ints  # of each embryo
     fingerprint: Ints
+    own_coin: Ints  # of each row, without linkage
     traced: int  # the wiring of the embryo that is traced in the mutator, or 0
 
 
 def new_couples(capacity: int) -> Couples:
     lists = dict.fromkeys(("first", "second", "ticket", "child", "wiring", "fingerprint"), MOST_COUPLES)
-    return Couples(embryos=empty_genotypes(MOST_COUPLES, capacity), **lists)
+    return Couples(embryos=empty_genotypes(MOST_COUPLES, capacity), own_coin=range(_COINS), **lists)
 
 
 ALIVE, EXTINCT, UNFINISHED = range(3)
@@ -475,26 +475,22 @@ def settle(breeding: Breeding) -> None:
 # In the child of two parents each edge, present or absent, and each basal level comes from either with chance 1/2.
 # With linkage, a gene's come together.
 
-_COINS = 6 * BLOCK  # that one random number tosses
 _AHEAD = 6
 
 
 @inline_kernel
 def _blend(clones: Clones, stream: Stream, first: int, second: int, couples: Couples, couple: int) -> None:
     """Of parents that are wired alike, only the weights need mixing."""
-    genotypes, embryos, fingerprint = clones.genotypes, couples.embryos, clones.wiring[first]
-    if couples.wiring[couple] != fingerprint:
+    genotypes, embryos = clones.genotypes, couples.embryos
+    if couples.wiring[couple] != clones.wiring[first]:
         copy_genotype(genotypes, first, embryos, couple)
-        couples.wiring[couple] = fingerprint
-    tails = tail(genotypes.weight, first * genotypes.capacity)
-    heads = tail(genotypes.weight, second * genotypes.capacity)
-    weights, size, coins, start = tail(embryos.weight, couple * embryos.capacity), embryos.size[couple], 0, 0
-    while start < size:
-        if coins <= 1:
-            coins = below(stream, 1 << _COINS) | 1 << _COINS  # the top bit marks the end
-        fingerprint += blend_block(weights, heads, tails, coins, start, size)
-        coins, start = coins >> BLOCK, start + BLOCK
-    couples.fingerprint[couple] = fingerprint
+        couples.wiring[couple] = clones.wiring[first]
+    weights, size = tail(embryos.weight, couple * embryos.capacity), embryos.size[couple]
+    for start in range(0, size, _COINS):
+        tails = tail(genotypes.weight, first * genotypes.capacity + start)
+        heads = tail(genotypes.weight, second * genotypes.capacity + start)
+        coins = below(stream, 1 << _COINS)
+        blend(tail(weights, start), heads, tails, min(size - start, _COINS), coins, couples.own_coin)
 
 
 @kernel
@@ -530,17 +526,16 @@ def _cross(breeding: Breeding, first: int, second: int, embryos: Genotypes, row:
 def _conceive(breeding: Breeding, first: int, second: int, couple: int) -> None:
     """From parents that are wired differently."""
     couples, embryos = breeding.couples, breeding.couples.embryos
-    if not _cross(breeding, first, second, embryos, couple):
+    if _cross(breeding, first, second, embryos, couple):
+        couples.wiring[couple] = wiring_hash(breeding.clones, embryos, couple)
+    else:
         breeding.shortage = NEEDS_EDGES
-        return
-    couples.wiring[couple] = wiring_hash(embryos, couple)
-    couples.fingerprint[couple] = fingerprint_of(embryos, couple, couples.wiring[couple])
 
 
 @inline_kernel
 def _prefetch_weights(genotypes: Genotypes, slot: int) -> None:
     """The first few cache lines, after which the processor follows by itself."""
-    for row in (0, BLOCK, 2 * BLOCK - 1):
+    for row in (0, 8, 15):
         prefetch(genotypes.weight, slot * genotypes.capacity + row)
 
 
@@ -606,6 +601,8 @@ def bear_recombinants(breeding: Breeding) -> None:
             _blend(clones, breeding.stream, first, second, couples, couple)
         else:
             _conceive(breeding, first, second, couple)
+    for couple in range(couples.count):
+        couples.fingerprint[couple] = fingerprint_of(clones, couples.embryos, couple, couples.wiring[couple])
         prefetch(index.cells, couples.fingerprint[couple] & index.mask)
     for couple in range(couples.count):
         position = look_up(index, couples.fingerprint[couple])
@@ -633,9 +630,7 @@ def _take_genes(breeding: Breeding, first: int, second: int, child: Genotypes, r
     genotypes, coins, size = breeding.clones.genotypes, below(breeding.stream, 1 << _COINS), child.size[row]
     weights, genes = tail(child.weight, row * child.capacity), tail(child.gene, row * child.capacity)
     heads = tail(genotypes.weight, first * genotypes.capacity)
-    tails = tail(genotypes.weight, second * genotypes.capacity)
-    for start in range(0, size, BLOCK):
-        blend_block(weights, heads, tails, coins_of_rows(genes, coins, start, size), start, size)
+    blend(weights, heads, tail(genotypes.weight, second * genotypes.capacity), size, coins, genes)
 
 
 @kernel
@@ -705,7 +700,7 @@ def _bear_in_cache(breeding: Breeding, first: int, second: int, point: float) ->
     if first == second and not made:
         return first
     shape.version, shape.edited, breeding.prepared = shape.version + 1, NONE, NONE
-    fingerprint = fingerprint_of(shape.genotype, 0, clones.wiring[parent])
+    fingerprint = fingerprint_of(clones, shape.genotype, 0, clones.wiring[parent])
     known = look_up(breeding.index, fingerprint)
     if known != NONE:
         return _known(breeding, known)
@@ -742,8 +737,8 @@ def bear_child(breeding: Breeding, first: int, second: int, point: float) -> int
             kind, made = SEVERAL + made - 1 if made else fate, made + 1
     if first == second and not made:
         return first
-    clones.wiring[slot] = clones.wiring[slot] or wiring_hash(clones.genotypes, slot)
-    clones.fingerprint[slot] = fingerprint_of(clones.genotypes, slot, clones.wiring[slot])
+    clones.wiring[slot] = clones.wiring[slot] or wiring_hash(clones, clones.genotypes, slot)
+    clones.fingerprint[slot] = fingerprint_of(clones, clones.genotypes, slot, clones.wiring[slot])
     known = look_up(index, clones.fingerprint[slot])
     if known != NONE:
         return _known(breeding, known)

@@ -5,16 +5,11 @@ No result depends on which slot a clone has: only on the order in which its popu
 """
 
 import functools
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from transnet.compiled.jit import inline_kernel, kernel
-from transnet.compiled.struct import Floats, Ints, Struct, copy_words, data_pointer, tail
+from transnet.compiled.struct import Floats, Ints, Struct, copy_words, tail
 from transnet.evaluators.interface import LETHAL_LOSS
 from transnet.model.genotype import BASAL, Genotypes
 from transnet.model.mutation import NONE, RECOMBINATION
@@ -22,6 +17,7 @@ from transnet.model.mutation import NONE, RECOMBINATION
 
 class Clones(Struct):
     slots: int
+    keys: Ints  # of fingerprints
 
     # Of each slot.
     genotypes: Genotypes
@@ -259,83 +255,35 @@ def store_cohorts(cohorts: Cohorts, clones: Clones, member: int, listed: int, to
         first[deme + 1] = kept
 
 
-# Fingerprints have 64 bits, so two different genotypes share one with a chance below 1e-19.
+# A fingerprint is two NH hashes (Black et al. 1999, "UMAC"), whose 32-bit products any processor vectorises. Each
+# fails to tell two genotypes apart with a chance of 2^-32, so with its 64 bits the chance is about 1e-19.
 
-BLOCK = 8
 _SPREAD, _STRIDE = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
-_WORD = ir.IntType(64)
-_WORDS, _WEIGHTS, _FLAGS = (ir.VectorType(kind, BLOCK) for kind in (_WORD, ir.DoubleType(), ir.IntType(1)))
 
 
-def _scrambled(builder: Any, words: Any) -> Any:
-    """For intrinsics: of one word, or of a vector."""
+@functools.lru_cache(4)
+def hash_keys(capacity: int) -> Ints:
+    """Two for each row. No result depends on them."""
+    return np.random.default_rng(0).integers(-(2**63), 2**63, 2 * capacity)
 
-    def folded(words: Any) -> Any:
-        return builder.xor(words, builder.lshr(words, ir.Constant(words.type, 32)))
 
+@inline_kernel
+def _scramble(word: int) -> int:
+    bits = np.uint64(word)
     for _ in range(2):
-        words = builder.mul(folded(words), ir.Constant(words.type, _SPREAD))
-    return folded(words)
+        bits = (bits ^ bits >> np.uint64(32)) * np.uint64(_SPREAD)
+    return int(np.int64(bits ^ bits >> np.uint64(32)))
 
 
-def _call(builder: Any, name: str, returned: Any, *given: Any) -> Any:
-    kind = ir.FunctionType(returned, [each.type for each in given])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), given)
+@inline_kernel
+def _product_of_halves(word: int, key: int) -> np.uint64:
+    bits = np.uint64(word) + np.uint64(key)
+    return (bits & np.uint64(2**32 - 1)) * (bits >> np.uint64(32))
 
 
-def _repeated(builder: Any, word: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_WORDS, None), word, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), BLOCK), None))
-
-
-def _rows_from(builder: Any, start: Any) -> Any:
-    return builder.add(_repeated(builder, start), ir.Constant(_WORDS, list(range(BLOCK))))
-
-
-@intrinsic
-def _scramble(_: Any, word: types.Integer) -> Any:
-    return types.int64(types.int64), lambda context, builder, signature, arguments: _scrambled(builder, arguments[0])
-
-
-@intrinsic
-def blend_block(_: Any, out: Any, heads: Any, tails: Any, coins: Any, start: Any, end: Any) -> Any:
-    """Take up to BLOCK weights from `start`, each from the row that a bit of `coins` says. Returns their hash."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        call = functools.partial(_call, builder)
-        *arrays, coins, start, end = arguments
-        pairs = zip(signature.args, arrays, strict=False)
-        firsts = [builder.gep(data_pointer(context, builder, *pair, ir.DoubleType()), [start]) for pair in pairs]
-        out, *parents = (builder.bitcast(first, _WEIGHTS.as_pointer()) for first in firsts)
-        rows = _rows_from(builder, start)
-        is_used, zeros, align = (
-            builder.icmp_signed("<", rows, _repeated(builder, end)),
-            _WEIGHTS(None),
-            ir.IntType(32)(8),
-        )
-        either = [call(f"masked.load.v{BLOCK}f64.p0", _WEIGHTS, parent, align, is_used, zeros) for parent in parents]
-        weights = builder.select(builder.bitcast(builder.trunc(coins, ir.IntType(BLOCK)), _FLAGS), *either)
-        call(f"masked.store.v{BLOCK}f64.p0", ir.VoidType(), weights, out, align, is_used)
-        words = builder.bitcast(builder.fadd(weights, zeros), _WORDS)  # -0 becomes 0
-        hashes = _scrambled(builder, builder.add(words, builder.mul(rows, ir.Constant(_WORDS, _STRIDE))))
-        return call(f"vector.reduce.add.v{BLOCK}i64", _WORD, hashes)
-
-    return types.int64(out, heads, tails, types.int64, types.int64, types.int64), build
-
-
-@intrinsic
-def coins_of_rows(_: Any, genes: Any, coins: Any, start: Any, end: Any) -> Any:
-    """For `blend_block`: a bit for each row from `start`, which is its gene's bit of `coins`."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, coins, start, end = arguments
-        first = builder.gep(data_pointer(context, builder, signature.args[0], array, _WORD), [start])
-        is_used = builder.icmp_signed("<", _rows_from(builder, start), _repeated(builder, end))
-        given = builder.bitcast(first, _WORDS.as_pointer()), ir.IntType(32)(8), is_used, _WORDS(None)
-        bits = builder.lshr(_repeated(builder, coins), _call(builder, f"masked.load.v{BLOCK}i64.p0", _WORDS, *given))
-        return builder.zext(builder.bitcast(builder.trunc(bits, _FLAGS), ir.IntType(BLOCK)), _WORD)
-
-    return types.int64(genes, types.int64, types.int64, types.int64), build
+@inline_kernel
+def _bits_of(weight: float) -> int:
+    return int(np.float64(weight + 0.0).view(np.int64))  # -0 becomes 0
 
 
 @inline_kernel
@@ -346,25 +294,32 @@ def edge_hash(genotypes: Genotypes, cell: int) -> int:
 @inline_kernel
 def allele_hash(edge: int, weight: float) -> int:
     """Of the edge with this hash, when it has this weight."""
-    return _scramble(edge + int(np.float64(weight + 0.0).view(np.int64)))
+    return _scramble(edge + _bits_of(weight))
 
 
 @kernel
-def wiring_hash(genotypes: Genotypes, row: int) -> int:
+def wiring_hash(clones: Clones, genotypes: Genotypes, row: int) -> int:
     """Of the edges without their weights."""
-    total = 1
-    for cell in range(row * genotypes.capacity, row * genotypes.capacity + genotypes.size[row]):
-        total += edge_hash(genotypes, cell)
-    return total
+    genes, regulators = (
+        tail(genotypes.gene, row * genotypes.capacity),
+        tail(genotypes.regulator, row * genotypes.capacity),
+    )
+    keys, more_keys, one, other = clones.keys, tail(clones.keys, genotypes.capacity), np.uint64(0), np.uint64(0)
+    for cell in range(genotypes.size[row]):
+        edge = genes[cell] << 41 ^ regulators[cell] & (2**41 - 1)
+        one, other = one + _product_of_halves(edge, keys[cell]), other + _product_of_halves(edge, more_keys[cell])
+    return _scramble(genotypes.size[row] + 1 + _scramble(one) + np.int64(other))
 
 
 @inline_kernel
-def fingerprint_of(genotypes: Genotypes, row: int, wiring: int) -> int:
-    """The `wiring_hash` plus the hashes of the weights."""
-    weights, size, total = tail(genotypes.weight, row * genotypes.capacity), genotypes.size[row], wiring
-    for start in range(0, size, BLOCK):
-        total += blend_block(weights, weights, weights, 0, start, size)
-    return total
+def fingerprint_of(clones: Clones, genotypes: Genotypes, row: int, wiring: int) -> int:
+    """From the `wiring_hash` and the weights."""
+    weights = tail(genotypes.weight, row * genotypes.capacity)
+    keys, more_keys, one, other = clones.keys, tail(clones.keys, genotypes.capacity), np.uint64(0), np.uint64(0)
+    for cell in range(genotypes.size[row]):
+        bits = _bits_of(weights[cell])
+        one, other = one + _product_of_halves(bits, keys[cell]), other + _product_of_halves(bits, more_keys[cell])
+    return wiring + _scramble(one) + np.int64(other)
 
 
 # Finding the clone that already has a newborn's genotype.
@@ -383,8 +338,8 @@ def new_index(width: int) -> Index:
 
 @inline_kernel
 def take_fingerprint(clones: Clones, slot: int) -> None:
-    clones.wiring[slot] = wiring_hash(clones.genotypes, slot)
-    clones.fingerprint[slot] = fingerprint_of(clones.genotypes, slot, clones.wiring[slot])
+    clones.wiring[slot] = wiring_hash(clones, clones.genotypes, slot)
+    clones.fingerprint[slot] = fingerprint_of(clones, clones.genotypes, slot, clones.wiring[slot])
 
 
 @inline_kernel

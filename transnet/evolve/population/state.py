@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from transnet.compiled.struct import Floats, Ints
-from transnet.evolve.population.clones import Clones
+from transnet.evolve.population.clones import Clones, hash_keys
 from transnet.model.founder import FrozenClone
 from transnet.model.genotype import Edges, empty_genotypes
 from transnet.model.mutation import FOUNDER, INTRODUCED, NONE, SEVERAL
@@ -161,6 +161,7 @@ def pool(populations: Sequence[Population], slots: int, width: int, capacity: in
     starts, used = np.cumsum(rows) - rows, int(rows.sum())
     clones = Clones(
         slots=slots,
+        keys=hash_keys(capacity),
         genotypes=empty_genotypes(slots, capacity),
         vacant=np.arange(slots)[::-1],
         vacancies=slots - used,
