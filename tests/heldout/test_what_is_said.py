@@ -31,6 +31,19 @@ def test_the_strongest_predictor_is_first_and_one_that_fits_noise_is_marked(plan
     (third,) = set(result.regulators.regulator[result.regulators.share > 0.5]) - {"G5", "G50"}
     assert listing.index("G50 (") < listing.index("G5 (") < listing.index(f"{third} (")
     assert marked == f"No more is gained from {third} than unrelated factors could give by chance."
+    marks = result.regulators.set_index("regulator").may_be_chance
+    assert marks[third] and not marks[["G5", "G50"]].any()
+
+
+def test_the_saved_table_marks_every_predictor_of_a_gene_that_nothing_predicts(planted, tmp_path):
+    run(planted, "Y", "N").save(tmp_path / "saved")
+    marks = pd.read_csv(tmp_path / "saved" / "regulators.csv").set_index(["gene", "regulator"]).may_be_chance
+    assert marks["N"].all() and not marks["Y"][["G5", "G50"]].any()
+
+
+def test_a_predictor_that_was_not_tested_is_neither_marked_nor_cleared(planted):
+    marks = run(planted, "Y", generations=20, changes=[{"at": 10, "target": {"column": "N"}}]).regulators.may_be_chance
+    assert len(marks) and marks.isna().all()
 
 
 def test_predictors_of_pure_noise_are_marked_at_the_rate_of_the_test():

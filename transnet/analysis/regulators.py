@@ -22,6 +22,11 @@ from transnet.results.record import NotKept, Record
 from transnet.scenario.plugins import replaces_loss
 
 FATES = ("gained", "kept", "reversed", "lost")
+_CONDITIONS = 4096
+_MOST_WORK = 20_000_000  # conditions x factors², since each factor takes two passes over all
+_CELLS = 4_000_000  # conditions x trials x (factors and genes), in one pass
+_MIXED = 0.2  # with this share of its influence, or of its replicates, against the rest, a factor has no single sign
+_KNOWN = ["replicate", "gene", "regulators", "known", "expected", "p_value", "known_factors"]
 
 
 def true_weights(record: Record, replicate: int, generation: int | None = None) -> list[dict[int, float]]:
@@ -36,10 +41,11 @@ def blank_unknown_truth(record: Record, table: pd.DataFrame) -> pd.DataFrame:
     return table if is_known.all() else table.assign(true=table.true.convert_dtypes().where(is_known))
 
 
-def _usual_sign(signs: pd.Series) -> str:
-    """That of most replicates. Without a majority, the regulator has no single sign."""
-    counts = signs.value_counts()
-    return str(counts.index[0]) if 2 * counts.iloc[0] > len(signs) else "+-"
+def _usual_signs(counts: pd.DataFrame) -> np.ndarray:
+    """Those of most replicates. Without a majority, or where many have the opposite one, there is no single sign."""
+    up, down, half = counts.activates, counts.represses, counts.replicates / 2
+    is_mixed = np.minimum(up, down) > _MIXED * (up + down)
+    return np.select([is_mixed, up > half, down > half, counts.unknown > half], ["+-", "+", "-", "?"], "+-")
 
 
 def with_names(record: Record, table: pd.DataFrame) -> pd.DataFrame:
@@ -70,12 +76,6 @@ class _Links:
     def sign(self, link: tuple[int, int]) -> str:
         size, *sign = self.strengths[link]
         return sign[0] if sign else "+" if size > 0 else "-"
-
-
-_CONDITIONS = 4096
-_MOST_WORK = 20_000_000  # conditions x factors², since each factor takes two passes over all
-_CELLS = 4_000_000  # conditions x trials x (factors and genes), in one pass
-_MIXED = 0.2  # with this share of its influence against the rest, a factor has no single sign
 
 
 def mean_effects(task: Task, organism: Edges) -> dict[tuple[int, int], tuple[float, str]]:
@@ -109,9 +109,6 @@ def mean_effects(task: Task, organism: Edges) -> dict[tuple[int, int], tuple[flo
         return (up - down) / (high - low or 1.0), sign
 
     return {link: effect(*link) for link in links}
-
-
-_KNOWN = ["replicate", "gene", "regulators", "known", "expected", "p_value", "known_factors"]
 
 
 def chance_of_at_least(hits: int, drawn: int, known: int, factors: int) -> float:
@@ -194,17 +191,42 @@ class Regulators:
     def regulators(self) -> pd.DataFrame:
         """In how many replicates each factor ended as a regulator of each output; the commonest first.
 
-        `weight` is its median net weight, and `true` counts the replicates in which it is also in the target.
-        With gates or time it has the median `mean_effect` and the usual `sign` instead; see `links`.
+        `weight` is its median net weight; with gates or time it has the median `mean_effect` instead, see `links`.
+        A median says little where replicates disagree, so the table counts those in which it `activates` and
+        `represses`. Its `sign` is that of most, or "+-" if there is none or over a fifth have the opposite one.
+        `true` counts the replicates in which it is also in the target.
+
+        A predictor of a measured gene `may_be_chance` if it gains no more than an unrelated factor might, or if the
+        gene is not predicted clearly better on held-out samples than by its mean. That is missing where untested.
         """
-        groups = self._links[~self._links.neutral].groupby(["output", "factor"], as_index=False)
-        strength: dict[str, Any] = {"weight": ("weight", "median")}
-        if "weight" not in self._links:
-            strength = {"mean_effect": ("mean_effect", "median"), "sign": ("sign", _usual_sign)}
-        table = groups.agg(replicates=("true", "size"), **strength, true=("true", "sum"))
+        links = self._links[~self._links.neutral]
+        strength = "weight" if "weight" in links else "mean_effect"
+        signs = np.where(links.weight > 0, "+", "-") if strength == "weight" else links.sign
+        links = links.assign(activates=signs == "+", represses=signs == "-", unknown=signs == "?")
+        table = links.groupby(["output", "factor"], as_index=False).agg(
+            replicates=("true", "size"),
+            **{strength: (strength, "median")},
+            activates=("activates", "sum"),
+            represses=("represses", "sum"),
+            unknown=("unknown", "sum"),
+            true=("true", "sum"),
+        )
         table.insert(3, "share", table.replicates / len(self.record.latest))
+        table.insert(5, "sign", _usual_signs(table))
+        del table["unknown"]
+        if self.record.problem.is_measured:
+            table["may_be_chance"] = self._may_be_chance(table)
         table = blank_unknown_truth(self.record, table)
         return with_names(self.record, table.sort_values("replicates", ascending=False, kind="stable"))
+
+    def _may_be_chance(self, table: pd.DataFrame) -> pd.Series:
+        scores, named = gene_scores(self.record), with_names(self.record, table)
+        is_doubted = table.output.isin(scores.index[scores.held_out_r2 <= scores.standard_error])
+        is_doubted |= np.array(
+            [link in self._weak_links for link in zip(named.gene, named.regulator, strict=True)], bool
+        )
+        is_tested = table.output.isin(scores.index) & (not replaces_loss(self.record.scenario.plugins))
+        return is_doubted.astype("boolean").where(is_doubted | is_tested)
 
     @functools.cached_property
     def _weak_links(self) -> set[tuple[str, str]]:
