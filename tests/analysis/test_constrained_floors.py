@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import transnet
-from transnet.analysis.floor import floor_in
+from transnet.analysis.bounds import floor_in
 from transnet.runs.prepare import prepare
 from transnet.scenario.schedule import World
 from transnet.scenario.source import read_settings

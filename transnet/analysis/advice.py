@@ -8,15 +8,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from transnet.analysis.floor import (
-    Limits,
-    Representability,
-    cause,
-    floor_in,
-    longest_lag,
-    most_regulators,
-    representability,
-)
+from transnet.analysis.bounds import Limits, floor_in, longest_lag, most_regulators
+from transnet.analysis.floor import Representability, cause, representability
 from transnet.compiled.struct import Ints
 from transnet.formats.formula import parse
 from transnet.heldout.scores import better_regression
