@@ -317,9 +317,8 @@ def _from_weights(environment: Environment, edges: Edges, genes: Genes, limits: 
         needed = limits.genes_for(kept)
         return replace(floor, reached=floor.bound, genes=needed) if needed < math.inf else floor
     if environment.table is None:
-        fit = (
-            None if environment.chance_on and genes.basal else _best_over_modules(environment, columns, weights, reach)
-        )
+        is_unknown = environment.chance_on and genes.basal
+        fit = None if is_unknown else _best_over_modules(environment, columns, weights, reach)
     else:
         candidates = np.flatnonzero(limits.may_read(np.arange(environment.factors)))
         fit = best_subset(environment, candidates, columns, weights, reach) if has_table else None
@@ -335,9 +334,8 @@ def _fitted(loss: float, obstacles: dict[str, float], weights: Floats, limits: L
     """The loss of the best regression, which is the floor if a network can have its weights."""
     if is_possible and (genes := limits.genes_for(weights)) < math.inf:
         return Floor(loss, loss, obstacles, genes)
-    return Floor(
-        loss, obstacles={"weight": 0.0} | obstacles if limits.blames_weight(weights) or not is_possible else obstacles
-    )
+    may_be_weight = limits.blames_weight(weights) or not is_possible
+    return Floor(loss, obstacles={"weight": 0.0} | obstacles if may_be_weight else obstacles)
 
 
 def _beyond_rounding(loss: float, scale: float) -> float:
@@ -368,10 +366,8 @@ def _best_over_modules(environment: Environment, columns: Ints, weights: Floats,
             for total in range(count, size + 1):
                 rest = best[total - count]
                 if rest.explained + fit.explained > combined[total].explained:
-                    factors, fitted = (
-                        np.append(rest.factors, fit.factors),
-                        np.append(rest.weights, fit.weights),
-                    )
+                    factors = np.append(rest.factors, fit.factors)
+                    fitted = np.append(rest.weights, fit.weights)
                     combined[total] = Fit(rest.explained + fit.explained, factors, fitted)
         best = combined
     return best[size]

@@ -226,7 +226,7 @@ def _successes(record: Record) -> Iterator[tuple[int, World]]:
 
 
 def _kept_floors(record: Record, work_out: Callable[[int], Floor]) -> list[Floor]:
-    losses, kinds = record.floors(), record.store.get("obstacles")
+    losses, kinds = record.store.rows("floors", 2)[:, 1], record.store.get("obstacles")
     if kinds is None:
         return [
             Floor() if math.isnan(loss) else _earlier_floor(record, loss, work_out(i)) for i, loss in enumerate(losses)

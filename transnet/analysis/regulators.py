@@ -4,8 +4,6 @@ import contextlib
 import functools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,17 +63,14 @@ class _Links:
         self.mattering = {link for link, is_neutral in self.is_neutral.items() if not is_neutral}
 
     @functools.cached_property
-    def strengths(self) -> Mapping[tuple[int, int], tuple[Any, ...]]:
-        """A net weight, or a mean effect and its sign."""
+    def strengths(self) -> dict[tuple[int, int], tuple[float, str]]:
+        """A net weight or a mean effect, and its sign."""
         record, replicate = self._record, self._replicate
         if not record.names.has_net_weights:
             return mean_effects(record.task(record.world(replicate, self._generation), [replicate]), self._organism)
-        weights = responses(self._organism, record.names)
-        return {(output, factor): (weight,) for output, net in enumerate(weights) for factor, weight in net.items()}
-
-    def sign(self, link: tuple[int, int]) -> str:
-        size, *sign = self.strengths[link]
-        return sign[0] if sign else "+" if size > 0 else "-"
+        weights = enumerate(responses(self._organism, record.names))
+        links = {(output, factor): weight for output, net in weights for factor, weight in net.items()}
+        return {link: (weight, "+" if weight > 0 else "-") for link, weight in links.items()}
 
 
 def mean_effects(task: Task, organism: Edges) -> dict[tuple[int, int], tuple[float, str]]:
@@ -150,7 +145,8 @@ class Regulators:
             )
             old, new = then.mattering, now.mattering
             with contextlib.suppress(NotKept):  # a result does not keep the columns that only earlier networks read
-                flipped = {link for link in old & new if {then.sign(link), now.sign(link)} == {"+", "-"}}
+                signs = {link: {then.strengths[link][1], now.strengths[link][1]} for link in old & new}
+                flipped = {link for link in signs if signs[link] == {"+", "-"}}
             for fate, links in zip(FATES, (new - old, (new & old) - flipped, flipped, old - new), strict=True):
                 counts[fate].update(links)
         rows = [(*link, *(counts[fate][link] for fate in FATES)) for link in sorted(set().union(*counts.values()))]
@@ -159,7 +155,7 @@ class Regulators:
 
     @functools.cached_property
     def _links(self) -> pd.DataFrame:
-        """`links`, with an `output` and a `factor` by number."""
+        """`links`, with an `output` and a `factor` by number, and always a `sign`."""
         rows = []
         for replicate, links in enumerate(self._last):
             ideal = true_weights(self.record, replicate)
@@ -167,9 +163,7 @@ class Regulators:
                 (replicate, output, factor, *links.strengths[output, factor], factor in ideal[output], is_neutral)
                 for (output, factor), is_neutral in links.is_neutral.items()
             ]
-        strength: dict[str, type] = (
-            {"weight": float} if self.record.names.has_net_weights else {"mean_effect": float, "sign": str}
-        )
+        strength = {"weight" if self.record.names.has_net_weights else "mean_effect": float, "sign": str}
         types = {"replicate": int, "output": int, "factor": int, **strength, "true": bool, "neutral": bool}
         return pd.DataFrame(rows, columns=list(types)).astype(types)
 
@@ -185,7 +179,8 @@ class Regulators:
         each unit by which the regulator goes from its lowest level to its highest. Its `sign` is "+", "-", or "+-"
         where that depends on the other factors or on the moment.
         """
-        return with_names(self.record, blank_unknown_truth(self.record, self._links))
+        table = self._links.drop(columns="sign") if "weight" in self._links else self._links
+        return with_names(self.record, blank_unknown_truth(self.record, table))
 
     @functools.cached_property
     def regulators(self) -> pd.DataFrame:
@@ -201,8 +196,7 @@ class Regulators:
         """
         links = self._links[~self._links.neutral]
         strength = "weight" if "weight" in links else "mean_effect"
-        signs = np.where(links.weight > 0, "+", "-") if strength == "weight" else links.sign
-        links = links.assign(activates=signs == "+", represses=signs == "-", unknown=signs == "?")
+        links = links.assign(activates=links.sign == "+", represses=links.sign == "-", unknown=links.sign == "?")
         table = links.groupby(["output", "factor"], as_index=False).agg(
             replicates=("true", "size"),
             **{strength: (strength, "median")},

@@ -3,8 +3,7 @@
 import math
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -80,17 +79,6 @@ def _search(covariance: Floats, cross: Floats, size: int) -> tuple[float, list[i
     return explained, chosen
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """scikit-learn warns when a fit ends early or late. The held-out score already says how good it is."""
-    with _WARNINGS, warnings.catch_warnings(action="ignore"):
-        yield
-
-
-def _table(split: Split) -> tuple[Floats, int]:
-    return split.regression.table, split.training.names.factor_count
-
-
 def readable_factors(constraints: Constraints, gene: int) -> tuple[int, ...] | None:
     """Those from which `allowed` leaves a path to a gene, or None if it is free."""
     reached = [~gene]
@@ -145,8 +133,8 @@ def lasso(split: Split, column: int) -> Weights | None:
     from sklearn.linear_model import LassoCV
     from sklearn.model_selection import PredefinedSplit
 
-    (table, factors), candidates = _table(split), _candidates(split, column)
-    samples, target = table.shape[1], table[column]
+    table, candidates = split.regression.table, _candidates(split, column)
+    factors, samples, target = split.training.names.factor_count, table.shape[1], table[column]
     most = max(_LEAST_LASSO_FACTORS, _LASSO_CELLS // samples)
     kept = np.sort(candidates[np.argsort(-np.abs(table[:factors] @ target)[candidates], kind="stable")[:most]])
     groups = split.regression.groups if len(set(split.regression.groups or ())) > 1 else None
@@ -157,14 +145,15 @@ def lasso(split: Split, column: int) -> Weights | None:
     if not largest:
         return {}
     penalties = largest * np.geomspace(1, _PENALTY_RANGE, _PENALTIES)
-    with _quietly():
+    # scikit-learn warns when a fit ends early or late. The held-out score already says how good it is.
+    with _WARNINGS, warnings.catch_warnings(action="ignore"):
         return _weights(kept, LassoCV(alphas=penalties, cv=inner, tol=1e-3).fit(levels, target).coef_)
 
 
 def exhaustive(split: Split, column: int) -> Weights | None:
     """The subset with the least training error."""
-    (table, factors), candidates = _table(split), _candidates(split, column)
-    plain = Environment(factors, 0.0, table=table)
+    candidates = _candidates(split, column)
+    plain = Environment(split.training.names.factor_count, 0.0, table=split.regression.table)
     fit = best_subset(plain, candidates, np.array([column]), np.ones(1), _size(split, candidates))
     return None if fit is None else _weights(fit.factors, fit.weights)
 

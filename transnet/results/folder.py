@@ -74,17 +74,6 @@ def _check_unused(folder: Path) -> None:
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[None]:
-    """Make and lock a folder, which must be new or empty."""
-    with _file_errors(folder):
-        _check_unused(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder):
-        _check_unused(folder)
-        yield
-
-
-@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write to, which then takes the place of `path`: nobody sees half a file."""
     draft = path.with_name(f".draft-{path.name}")
@@ -201,8 +190,13 @@ def claimed(out: Folder | None) -> Iterator[Store]:
         yield Store.create()
         return
     folder = as_folder(out)
-    with new_folder(folder), Store.create(folder / DATABASE).borrowing() as store:
-        yield store
+    with _file_errors(folder):
+        _check_unused(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        _check_unused(folder)
+        with Store.create(folder / DATABASE).borrowing() as store:
+            yield store
 
 
 @contextmanager

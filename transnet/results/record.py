@@ -400,9 +400,6 @@ class Record:
         unsolved = np.where(status == jn.STOPPED, "stopped", unsolved)
         return np.where(status == jn.DIED, "extinct", np.where(is_solved, "success", unsolved))
 
-    def floors(self) -> Floats:
-        return self.store.rows("floors", 2)[:, 1] if self.is_finished else np.full(len(self.standings), np.nan)
-
     def history_blocks(self, replicates: Sequence[int] | None = None) -> Iterator[Rows]:
         """The recorded rows as they were written, a block at a time. A thinned history may lack `latest`."""
         blocks = self.store.blocks("history", self._shown(replicates))
