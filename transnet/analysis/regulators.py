@@ -163,8 +163,9 @@ class Regulators:
                 (replicate, output, factor, *links.strengths[output, factor], factor in ideal[output], is_neutral)
                 for (output, factor), is_neutral in links.is_neutral.items()
             ]
-        strength = {"weight" if self.record.names.has_net_weights else "mean_effect": float, "sign": str}
-        types = {"replicate": int, "output": int, "factor": int, **strength, "true": bool, "neutral": bool}
+        strength = "weight" if self.record.names.has_net_weights else "mean_effect"
+        types = {"replicate": int, "output": int, "factor": int, strength: float, "sign": str}
+        types |= {"true": bool, "neutral": bool}
         return pd.DataFrame(rows, columns=list(types)).astype(types)
 
     @functools.cached_property
