@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 
 import transnet
 from transnet.scenario.source import read_settings
@@ -454,3 +455,45 @@ def test_a_list_that_is_cut_off_says_so(waists, visit):
     page.locator(".weights .more").wait_for()
     page.locator(".weights tbody").evaluate("rows => rows.replaceChildren(rows.firstChild)")
     page.locator(".weights .more").wait_for(state="hidden")
+
+
+def scrolls_sideways(page, section):
+    return page.locator(f"{section} .pan").evaluate_all("all => all.some(pan => pan.scrollWidth > pan.clientWidth)")
+
+
+@at_both_widths
+def test_a_tangled_network_is_played_as_the_matrix_that_draw_shows(tmp_path_factory, visit, width):
+    scenario = read_settings("robustness") | {"replicates": 1, "generations": 20, "measures": []}
+    del scenario["variants"], scenario["question"]
+    result, folder = written(tmp_path_factory, scenario)
+    page = visit(folder, width)
+    assert not scrolls_sideways(page, "#networks") and page.locator(".key").is_hidden()
+    for key, generation in (("Home", 0), ("End", 20)):
+        page.get_by_role("slider").press(key)
+        graph, ax = result.network(0, generation), result.draw(0, generation=generation).axes[0]
+        squares = page.locator(".network .edge")
+        assert squares.all_text_contents() == [text.get_text() for text in ax.texts[: graph.size()]]
+        fills = squares.evaluate_all("all => all.map(edge => edge.firstChild.getAttribute('fill'))")
+        assert fills == list(map(to_hex, ax.collections[0].get_facecolors())) and edges(page) == edges_of(graph)
+
+    regulator, gene = next((u, v) for u, v in graph.edges if u != v)
+    square = page.locator(f".edge[data-tip^='{regulator} → {gene}:']")
+    assert tip_after_tap(page, square).startswith(f"{regulator} → {gene}: ")
+    row, column = (page.locator(".network").get_by_text(name, exact=True) for name in (gene, regulator))
+    box, row, column = square.bounding_box(), row.first.bounding_box(), column.last.bounding_box()
+    assert box["y"] < row["y"] + row["height"] / 2 < box["y"] + box["height"]
+    assert box["x"] < column["x"] + column["width"] / 2 < box["x"] + box["width"]
+    saved = ElementTree.fromstring(downloaded(page, page.get_by_text("Download network")))
+    assert {"Regulator", "activates"} <= (texts := {text.text for text in saved.iterfind(".//{*}text")})
+    assert "threshold gate" not in texts  # which is in the key of the arrows
+
+
+def test_a_panel_keeps_no_room_for_the_wirings_on_the_way(tmp_path, visit):
+    scenario = read_settings("varying-goals") | {"replicates": 1, "generations": 300}
+    comparison = transnet.compare(scenario, out=tmp_path)
+    page = visit(tmp_path)
+    assert not scrolls_sideways(page, "#side-by-side")
+    for side in page.locator("[data-side]").all():
+        graph = comparison.result(int(side.get_by_role("combobox").input_value())).network()
+        tips = side.locator(".edge").evaluate_all("all => all.map(edge => edge.dataset.tip)")
+        assert {tip.partition(":")[0] for tip in tips} == edges_of(graph)

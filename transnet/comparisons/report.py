@@ -127,7 +127,7 @@ def _network_sections(
     values = np.nan_to_num(data.values(data.measures[0])[list(first_film)], nan=math.inf)
     order = np.argsort(values, kind="stable")
     gallery = typical if 2 < len(typical) == len(data.finished) <= plots.MOST_NETWORKS else []
-    hint = "Last networks, each with its own scale of widths, and in the symbols of the player's key."
+    hint = "Last networks, each on a scale of its own, and in the symbols of the player's key."
     pair = side_by_side(typical[order[0]], typical[order[-1]], gallery)
     return [
         page.section("Networks", player(films, "Cell", first, has_panels=True), page.paragraph(left_out, "small")),

@@ -10,6 +10,7 @@ from typing import Any
 import networkx as nx
 from markupsafe import Markup, escape
 from matplotlib.path import Path
+from matplotlib.transforms import Bbox
 
 from transnet.formats.gates import GATE_FORMS
 from transnet.view.mutations import signed
@@ -27,12 +28,13 @@ from transnet.view.network.key import (
     widest_weight,
 )
 from transnet.view.network.layout import layout
+from transnet.view.network.matrix import BORDER, SQUARES, Matrix, Square
 from transnet.view.network.shapes import (
     BASAL_SIZE,
     FONT_SIZE,
     MOST_BOXES,
     Box,
-    Layout,
+    Edge,
     Point,
     arrow,
     gene_boxes,
@@ -41,8 +43,9 @@ from transnet.view.network.shapes import (
     outline,
     routes,
     sketch,
+    text_width,
 )
-from transnet.view.style import INK, printable
+from transnet.view.style import GREY, INK, printable
 
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
 
@@ -62,10 +65,11 @@ def _stroke(colour: str, width: float, dashes: Any) -> str:
     return f'stroke="{colour}" stroke-width="{width:.2g}"{pattern}'
 
 
-def _text(content: object, at: complex, colour: str, size: float = FONT_SIZE) -> str:
+def _text(content: object, at: complex, colour: str, size: float = FONT_SIZE, *, is_upright: bool = False) -> str:
     font = "" if size == FONT_SIZE else f' font-size="{size}"'
+    turn = f' transform="rotate(-90 {at.real:.1f} {-at.imag:.1f})"' if is_upright else ""
     place = f'x="{at.real:.1f}" y="{0.345 * size - at.imag:.1f}"'
-    return f'<text {place} fill="{colour}"{font}>{escape(printable(content))}</text>'
+    return f'<text {place} fill="{colour}"{font}{turn}>{escape(printable(content))}</text>'
 
 
 def _line(path: Path, colour: str) -> str:
@@ -112,10 +116,53 @@ def key_html(names: Collection[str]) -> Markup:
     return Markup('<ul class="key">{}</ul>').format(items)
 
 
-def view_box(places: Layout, boxes: dict[Hashable, Box]) -> list[float]:
+def view_box(frame: Bbox) -> list[float]:
     """Return the left, top, width and height of a drawing."""
-    frame = bounds_of(places, boxes)
     return [round(float(side), 1) for side in (frame.x0, -frame.y1, frame.width, frame.height)]
+
+
+_CELL, _WIDEST_MATRIX = 30.0, 560.0
+
+
+def _square(square: Square, centre: complex, cell: float, is_written: bool) -> str:
+    path = _path_data(outline(Box(centre, square.side * cell, square.side * cell), "output"))
+    shape = f'<path d="{path}" fill="{square.fill}" {_stroke(BORDER, 0.4, "solid")}/>'
+    return shape + _text(square.text, centre, square.ink, 7) if is_written else shape
+
+
+def matrix_svg(graph: nx.DiGraph) -> tuple[Bbox, str, dict[Edge, str]]:
+    """Return the bounds of a network's `Matrix`, its names with its key and basal levels, and each edge's square."""
+    matrix = Matrix(graph)
+    cell = min(_CELL, _WIDEST_MATRIX / matrix.across)
+    width, height = cell * matrix.across, cell * matrix.down
+
+    def centre(column: float, row: float) -> complex:  # from the middle of the top, which stays as genes come and go
+        return complex((column + 0.5) * cell - width / 2, -(row + 0.5) * cell)
+
+    squares = {
+        edge: _square(matrix.square(weight, is_neutral), centre(column, row), cell, matrix.is_written)
+        for edge, (column, row, weight, is_neutral) in matrix.cells.items()
+    }
+    parts = [squares.pop((None, gene), "") for gene in graph]
+    is_upright, left, top = matrix.has_long_names or cell < _CELL, -width / 2, 0.0
+    for row, name in enumerate(matrix.row_names):
+        at = centre(-0.5, row) - 3 - text_width(name) / 2
+        parts.append(_text(name, at, INK))
+        left = min(left, at.real - text_width(name) / 2)
+    for column, name in enumerate(matrix.column_names):
+        room = text_width(name) if is_upright else FONT_SIZE
+        parts.append(_text(name, centre(column, -0.5) + 1j * (3 + room / 2), INK, is_upright=is_upright))
+        top = max(top, 3 + room)
+    parts.append(_text("Regulator", 1j * (top + 10), GREY))
+    parts.append(_text("Regulated gene", complex(left - 10, -height / 2), GREY, is_upright=True))
+
+    key = -1j * (height + 24)
+    for step in range(-2, 3):
+        parts.append(_square(matrix.square(matrix.max_weight * step / 2), key + step * _CELL, _CELL, is_written=True))
+    parts += [_text("represses", key - 3.5 * _CELL, GREY), _text("activates", key + 3.5 * _CELL, GREY)]
+    parts.append(_text(SQUARES, key - 23j, GREY, 8))
+    half = max(width, text_width(SQUARES) * 8 / FONT_SIZE) / 2
+    return Bbox.from_extents(min(left - 14, -half), key.imag - 27, half, top + 14).padded(4), "".join(parts), squares
 
 
 def network_svg(graph: nx.DiGraph, *, positions: Mapping[Any, Point] | None = None, legend: bool = False) -> Markup:
@@ -144,7 +191,7 @@ def network_svg(graph: nx.DiGraph, *, positions: Mapping[Any, Point] | None = No
     for gene, attributes in marked.nodes.items():
         shape = gene_svg(gene, attributes, boxes[gene], gene_look(marked, gene), len(places) > MOST_BOXES)
         parts.append(Markup('<g data-gene="{}">{}</g>').format(printable(gene), Markup(shape)))
-    left, top, width, height = view_box(places, boxes)
+    left, top, width, height = view_box(bounds_of(places, boxes))
     picture = Markup(
         f'<svg xmlns="http://www.w3.org/2000/svg" class="network" role="img" viewBox="{left} {top} {width} {height}" '
         f'aria-label="A network with {graph.number_of_edges()} edges" style="--width:{width};--height:{height}" '

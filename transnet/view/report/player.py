@@ -3,12 +3,15 @@
 import json
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
 import numpy as np
 from markupsafe import Markup
+from matplotlib.transforms import Bbox
 
+from transnet.view.network.drawing import bounds_of
 from transnet.view.network.key import (
     BASAL,
     drawing_order,
@@ -17,15 +20,15 @@ from transnet.view.network.key import (
     gene_look,
     key_names,
     mark_regulators,
-    widest_weight,
 )
 from transnet.view.network.layout import SharedLayout
-from transnet.view.network.shapes import MOST_BOXES, gene_boxes, routes
-from transnet.view.network.svg import edge_svg, gene_svg, key_html, view_box
+from transnet.view.network.matrix import is_tangled
+from transnet.view.network.shapes import MOST_BOXES, Edge, gene_boxes, routes
+from transnet.view.network.svg import edge_svg, gene_svg, key_html, matrix_svg, view_box
 from transnet.view.plot.history import loss_range, settles_early
 from transnet.view.plot.muller import Bands
 from transnet.view.report import page
-from transnet.view.report.film import Film
+from transnet.view.report.film import Film, Frame
 from transnet.view.report.page import explained, loss_words
 from transnet.view.style import printable
 
@@ -56,7 +59,9 @@ def player(films: Sequence[Film], choice: str = "Replicate", first: int = 0, *, 
     # With no "<" in it, no name can end the script element.
     text = json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False).replace("<", "\\u003c")
     words = loss_words(any(film.epsilon is not None for film in films), any(film.floor is not None for film in films))
-    words += ["Factor", *["Intermediate"] * ("intermediate" in names), "Width of a line"]
+    words += ["Factor", *["Intermediate"] * ("intermediate" in names)]
+    if not all(film["isMatrix"] for film in shown):
+        words.append("Width of a line")
     if names & {"true regulator", "spurious regulator", "missed regulator"}:
         words.append("True, spurious, missed")
     if any(name.endswith(" gate") for name in names):
@@ -106,47 +111,53 @@ def _wiring(graph: nx.DiGraph) -> Hashable:
 
 
 def _film_data(film: Film, names: set[str], has_panel: bool) -> dict[str, Any]:
-    wirings = [_wiring(frame.graph) for frame in film.frames]
-    graphs = {wiring: frame.graph for wiring, frame in zip(wirings, film.frames, strict=True)}
-    marked = {wiring: mark_regulators(graph) for wiring, graph in graphs.items()}
-    stage = _Stage(SharedLayout(list(marked.values())))
-    max_weight = film.max_weight
-    frames = []
-    for frame, wiring in zip(film.frames, wirings, strict=True):
-        told = {
-            "mutation": frame.mutation,
-            "story": printable(frame.story),
-            "aside": printable(frame.aside),
-            "isEvent": frame.is_event,
-        }
-        genes, edges = stage.shapes_of(frame.graph, marked[wiring], max_weight)
-        frames.append(
-            {"generation": frame.generation, "loss": _rounded(frame.loss), "genes": genes, "edges": edges}
-            | {name: value for name, value in told.items() if value}
-        )
-    panel = None
-    if has_panel:  # On a scale of its own, since weights may have been far larger on the way.
-        last = film.frames[-1].graph
-        widest = widest_weight(last)
-        genes, edges = stage.shapes_of(last, marked[wirings[-1]], widest)
-        panel = {"genes": genes, "edges": edges, "widest": _rounded(widest or None), "result": printable(film.result)}
-    names.update(*map(key_names, marked.values()))
     return {
         "label": printable(film.label),
         "name": printable(film.name or film.label),
-        "panel": panel,
+        "result": printable(film.result),
         "epsilon": _rounded(film.epsilon),
         "floor": _rounded(film.floor),
-        "widest": _rounded(max_weight or None),
         "leftOut": film.left_out,
-        "view": stage.view,
-        "shapes": stage.shapes,
-        "names": [printable(f"{u} → {v}") for u, v in stage.edges],
-        "frames": frames,
+        **_drawn(film, names),
+        # A panel needs no room for the wirings on the way, and no scale for their weights.
+        "panel": _drawn(replace(film, frames=film.frames[-1:]), names) if has_panel and film.frames[1:] else None,
         "chart": _chart_data(film) if len(film.curve) > 1 else None,
         "behaviour": film.behaviour,
         "muller": film.bands and muller_data(film.bands),
     }
+
+
+def _drawn(film: Film, names: set[str]) -> dict[str, Any]:
+    """A film's frames with their shapes: matrices if `draw` would so show the last. `names` gains what they show."""
+    wirings = [_wiring(frame.graph) for frame in film.frames]
+    graphs = {wiring: frame.graph for wiring, frame in zip(wirings, film.frames, strict=True)}
+    marked = {wiring: mark_regulators(graph) for wiring, graph in graphs.items()}
+    names.update(*map(key_names, marked.values()))
+    is_matrix, max_weight = is_tangled(film.frames[-1].graph), film.max_weight
+    stage = _Matrices() if is_matrix else _Arrows(SharedLayout(list(marked.values())), max_weight)
+    frames = [
+        _told(frame) | stage.shapes_of(frame.graph, marked[wiring])
+        for frame, wiring in zip(film.frames, wirings, strict=True)
+    ]
+    return {
+        "isMatrix": is_matrix,
+        "widest": None if is_matrix else _rounded(max_weight or None),
+        "view": view_box(Bbox.union(stage.bounds)),
+        "shapes": stage.shapes,
+        "names": [printable(f"{u} → {v}") for u, v in stage.edges],
+        "frames": frames,
+    }
+
+
+def _told(frame: Frame) -> dict[str, Any]:
+    told = {
+        "mutation": frame.mutation,
+        "story": printable(frame.story),
+        "aside": printable(frame.aside),
+        "isEvent": frame.is_event,
+    }
+    given = {name: value for name, value in told.items() if value}
+    return {"generation": frame.generation, "loss": _rounded(frame.loss), **given}
 
 
 def muller_data(muller: Bands) -> dict[str, Any]:
@@ -178,13 +189,11 @@ def _chart_data(film: Film) -> dict[str, Any]:
 class _Stage:
     """Collects the distinct shapes of one film, to which its frames refer by number."""
 
-    def __init__(self, shared: SharedLayout) -> None:
-        self.shared = shared
+    def __init__(self) -> None:
         self.shapes: list[str] = []
-        self.edges: dict[tuple[Hashable, Hashable], int] = {}
-        self.view: list[float] = []
+        self.edges: dict[Edge, int] = {}
+        self.bounds: list[Bbox] = []
         self._numbers: dict[Hashable, int] = {}
-        self._routed: dict[Hashable, Any] = {}
 
     def _number(self, key: Hashable, make: Any, *arguments: Any) -> int:
         if key not in self._numbers:
@@ -192,21 +201,40 @@ class _Stage:
             self.shapes.append(make(*arguments))
         return self._numbers[key]
 
+    def _edge(self, shape: int, graph: nx.DiGraph, edge: Edge) -> list[Any]:
+        """An edge's shape, its name, its weight and 1 if neutral. That of a missed regulator is only a shape."""
+        if (own := graph.get_edge_data(*edge)) is None:
+            return [shape]
+        entry = [shape, self.edges.setdefault(edge, len(self.edges)), _rounded(own.get("weight"))]
+        return [*entry, 1] if own.get("neutral") else entry
+
+
+class _Matrices(_Stage):
+    def shapes_of(self, graph: nx.DiGraph, marked: nx.DiGraph) -> dict[str, Any]:
+        bounds, names, squares = matrix_svg(graph)
+        self.bounds.append(bounds)
+        edges = [self._edge(self._number(square, str, square), graph, edge) for edge, square in squares.items()]
+        return {"genes": [self._number(names, str, names)], "edges": edges}
+
+
+class _Arrows(_Stage):
+    def __init__(self, shared: SharedLayout, max_weight: float) -> None:
+        super().__init__()
+        self.shared, self.max_weight = shared, max_weight
+        self._routed: dict[Hashable, Any] = {}
+
     def _route(self, marked: nx.DiGraph) -> Any:
         wiring = tuple(marked), tuple(marked.edges)
         if wiring not in self._routed:
             places = self.shared.positions(marked)
             boxes = gene_boxes(marked, places)
-            self.view = self.view or view_box(places, boxes)
+            self.bounds = self.bounds or [bounds_of(places, boxes)]
             curves = {edge: tuple(curve) for edge, curve in routes(marked, places, boxes).items()}
             self._routed[wiring] = boxes, curves, len(places) > MOST_BOXES
         return self._routed[wiring]
 
-    def shapes_of(self, graph: nx.DiGraph, marked: nx.DiGraph, max_weight: float) -> tuple[list[int], list[list[Any]]]:
-        """Return the shapes of a graph's genes, and of its edges, each with its name, its weight and 1 if neutral.
-
-        `marked` has the same wiring, though not the same weights. The edge of a missed regulator is only a shape.
-        """
+    def shapes_of(self, graph: nx.DiGraph, marked: nx.DiGraph) -> dict[str, Any]:
+        """`marked` has the same wiring as `graph`, though not the same weights."""
         boxes, curves, is_dot = self._route(marked)
         genes = []
         for gene in marked:
@@ -215,11 +243,8 @@ class _Stage:
             genes.append(self._number(key, gene_svg, gene, attributes, box, look, is_dot))
         edges = []
         for u, v, marks in marked.edges(data=True):
-            own = graph.get_edge_data(u, v)
-            line = edge_look(marks | (own or {}), full_weight(graph, v, max_weight))
+            line = edge_look(marks | graph.get_edge_data(u, v, {}), full_weight(graph, v, self.max_weight))
             line = line._replace(width=round(line.width * 5) / 5)
-            edge: list[Any] = [self._number((curves[u, v], line), edge_svg, list(curves[u, v]), line)]
-            if own is not None:
-                edge += [self.edges.setdefault((u, v), len(self.edges)), _rounded(own.get("weight"))]
-            edges.append((drawing_order(line), [*edge, 1] if marks.get("neutral") else edge))
-        return genes, [edge for _, edge in sorted(edges, key=lambda pair: pair[0])]
+            shape = self._number((curves[u, v], line), edge_svg, list(curves[u, v]), line)
+            edges.append((drawing_order(line), self._edge(shape, graph, (u, v))))
+        return {"genes": genes, "edges": [edge for _, edge in sorted(edges, key=lambda pair: pair[0])]}

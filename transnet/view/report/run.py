@@ -77,7 +77,7 @@ def publish_run(run: RunData, folder: Path) -> None:
         films = [replace(film, bands=its_bands) for film, its_bands in zip(films, bands, strict=True)]
     if films:  # the player has each replicate's own
         kind = (films[shown.index(best)].behaviour or {}).get("kind")
-        for name in ("muller", "time_course", *["response"] * (kind == "table")):
+        for name in ("network", "muller", "time_course", *["response"] * (kind == "table")):
             pictures.pop(name, None)
     is_matrix = "network" in pictures and is_tangled(to_graph(record.final_organism(best), record.names))
     parts = [

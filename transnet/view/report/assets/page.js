@@ -54,8 +54,9 @@ function networkFigure(picture, caption, key = picture) {
     copy.querySelectorAll(selector).forEach((part, i) => part.setAttribute(property, getComputedStyle(shown[i]).getPropertyValue(property)));
   }
   const edges = [...drawing.querySelectorAll(".edge")].filter(({ dataset }) => !("missed" in dataset));
+  const symbols = drawing.matches(".matrix") ? [] : [...key.querySelectorAll(".key li")];
   const rows = [
-    ...[...key.querySelectorAll(".key li")].map(({ firstChild, lastChild }) => [lastChild.textContent, firstChild.innerHTML]),
+    ...symbols.map(({ firstChild, lastChild }) => [lastChild.textContent, firstChild.innerHTML]),
     ...edges.map(({ dataset, classList }) => [dataset.tip + (classList.contains("knocked") ? " (knocked out)" : "")]),
     ...wrapped(caption, 56).map((words) => [words]),
   ];

@@ -40,16 +40,17 @@ function signalMore(list) {
   new MutationObserver(update).observe(list, { childList: true, subtree: true });
 }
 
-function drawNetwork(svg, film, frame) {
+function drawNetwork(svg, film, frame, label = film.label) {
   const edges = frame.edges.map(([shape, name, weight, isNeutral]) => {
     if (name === undefined) return film.shapes[shape];
     const tip = film.names[name] + (weight === null ? "" : `: ${signed(weight)}`) + (isNeutral ? " (neutral)" : "");
     return `<g class="edge" data-tip="${escaped(tip)}">${film.shapes[shape]}</g>`;
   });
+  svg.classList.toggle("matrix", film.isMatrix);
   svg.setAttribute("viewBox", film.view.join(" "));
   svg.style.cssText = `--width:${film.view[2]};--height:${film.view[3]}`;
   svg.innerHTML = edges.join("") + frame.genes.map((shape) => film.shapes[shape]).join("");
-  svg.setAttribute("aria-label", `${film.label}. A network with ${svg.querySelectorAll(".edge").length} edges.`);
+  svg.setAttribute("aria-label", `${label}. A network with ${svg.querySelectorAll(".edge").length} edges.`);
   widenEdges(svg);
 }
 
@@ -252,14 +253,14 @@ function startPlayer(root, position) {
 
 // A film's last network, under its name and how it ended.
 function showPanel(figure, film) {
-  const svg = players[0].network.cloneNode();
-  drawNetwork(svg, film, film.panel);
+  const svg = players[0].network.cloneNode(), panel = film.panel ?? film;
+  drawNetwork(svg, panel, panel.frames[0], film.label);
   const name = element("a", { href: `?cell=${film.key}` }, film.name);
   name.dataset.film = film.key;
-  figure.style.setProperty("--width", film.view[2]);
-  const widest = film.panel.widest ? `Widest line ${figures(film.panel.widest)}` : "";
+  (figure.closest("[data-side]") ?? figure).style.setProperty("--width", panel.view[2]);
+  const widest = panel.widest ? `Widest line ${figures(panel.widest)}` : "";
   figure.replaceChildren(
-    element("figcaption", {}, name, element("strong", {}, film.panel.result), widest),
+    element("figcaption", {}, name, element("strong", {}, film.result), widest),
     element("div", { className: "pan" }, svg),
     tools(toolButton("Download SVG", () => saveSvg(`network-cell-${film.key}`, networkFigure(figure, film.label, players[0].root)))),
   );
@@ -268,10 +269,7 @@ function showPanel(figure, film) {
 
 function startSide(root) {
   const { films, indexOf } = players[0], { side, first } = root.dataset, menu = root.querySelector("select");
-  const show = () => {
-    root.style.setProperty("--width", films[menu.value].view[2]);
-    showPanel(root.querySelector("figure"), films[menu.value]);
-  };
+  const show = () => showPanel(root.querySelector("figure"), films[menu.value]);
   const followAddress = () => {
     menu.value = indexOf(chosen(side), first);
     show();
