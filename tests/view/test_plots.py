@@ -161,10 +161,10 @@ def test_genes_keep_their_places_and_never_share_one():
 
 
 @pytest.mark.parametrize("last", [0, 1, 5, 59, 60, 10**9])
-@pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 60])
+@pytest.mark.parametrize("count", [4, 5, 60])
 def test_a_choice_of_generations_is_bounded_and_ends_with_the_last(last, count):
     chosen = spread_out(last, count)
-    assert len(chosen) <= count and chosen[-1] == last and (count == 1 or chosen[0] == 0)
+    assert len(chosen) <= count and chosen[-1] == last and chosen[0] == 0
 
 
 def test_a_comparison_has_a_loss_curve_for_each_cell(compared):

@@ -30,7 +30,7 @@ from transnet.explorer.panels import Panels
 from transnet.explorer.side import Act, Side, files_read, take_away
 from transnet.scenario.schema import MAX_GENERATIONS
 from transnet.view.plot.history import loss_range, settles_early
-from transnet.view.report.behaviour import numbers
+from transnet.view.report.behaviour import for_json
 from transnet.view.report.page import MEANINGS
 
 Message = dict[str, Any]
@@ -247,15 +247,11 @@ def _charts(sides: list[Side], floors: list[float | None]) -> list[Message]:
     )
     is_log_time = reached > 100 and not any(side.changes for side in sides) and any(settles_early(*c.T) for c in curves)
     axes = {"range": [bottom, top], "logLoss": is_log, "logTime": is_log_time, "last": last}
-    return [
-        {
-            "chart": axes
-            | {"generations": curve[:, 0].tolist(), "losses": numbers(curve[:, 1], 4), "changes": side.changes[-200:]},
-            "epsilon": epsilon,
-            "floor": floor,
-        }
-        for side, curve, epsilon, floor in zip(sides, curves, epsilons, floors, strict=True)
-    ]
+    charts = []
+    for side, curve, epsilon, floor in zip(sides, curves, epsilons, floors, strict=True):
+        line = {"generations": curve[:, 0].tolist(), "losses": [for_json(loss, 4) for _, loss in side.curve]}
+        charts.append({"chart": axes | line | {"changes": side.changes[-200:]}, "epsilon": epsilon, "floor": floor})
+    return charts
 
 
 HOST = "127.0.0.1"

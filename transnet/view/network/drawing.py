@@ -21,9 +21,7 @@ from transnet.view.network.key import (
     KEY_ROWS,
     TrueRegulators,
     add_key,
-    drawing_order,
-    edge_look,
-    full_weight,
+    edge_looks,
     gene_look,
     key_columns,
     key_height,
@@ -286,12 +284,11 @@ def _draw_edges(
         return
     size = 1.0 if len(places) <= MOST_BOXES else 0.6
     opacity = float(np.clip(1.3 * (400 / len(curves)) ** 0.6, 0.15, 1))
-    looks = {(u, v): edge_look(graph.edges[u, v], full_weight(graph, v, max_weight)) for u, v in curves}
-    edges = sorted(looks, key=lambda edge: drawing_order(looks[edge]))
-    shafts, heads = zip(*(arrow(curves[e], looks[e].effect, looks[e].width, size) for e in edges), strict=True)
-    colours = [looks[edge].colour for edge in edges]
-    widths = [looks[edge].width * size for edge in edges]
-    dashes = [looks[edge].dashes for edge in edges]
+    looks = edge_looks(graph, curves, max_weight)
+    shafts, heads = zip(*(arrow(curves[e], look.effect, look.width, size) for e, look in looks.items()), strict=True)
+    colours = [look.colour for look in looks.values()]
+    widths = [look.width * size for look in looks.values()]
+    dashes = [look.dashes for look in looks.values()]
     sizes.add_paths(
         shafts, widths, facecolors="none", edgecolors=colours, linestyles=dashes, alpha=opacity, gid="edges"
     )

@@ -16,7 +16,7 @@ from transnet.errors import TransnetError, did_you_mean
 from transnet.formats.gates import GATE_FORMS
 from transnet.formats.network.edges import edge_effect, require_network
 from transnet.view import style
-from transnet.view.network.shapes import Box, arrow, least_width, outline, sketch
+from transnet.view.network.shapes import Box, Edge, arrow, least_width, outline, sketch
 
 TrueRegulators = Mapping[str, Collection[str]]
 
@@ -119,7 +119,6 @@ EDGES = {
     "does both": EdgeLook("+-", style.PURPLE),
     "sign unknown": EdgeLook("?", style.UNSIGNED),
 }
-_BY_EFFECT = {look.effect: look for look in EDGES.values()}
 _EDGE_NAMES = {look.effect: name for name, look in EDGES.items()}
 BASAL = "basal level"
 _GATE_NAMES = {gate: f"{gate.upper() if gate in _LOGIC else gate} gate" for gate in GATE_FORMS}
@@ -201,7 +200,7 @@ def edge_look(attributes: Mapping[str, Any], max_weight: float) -> EdgeLook:
     status = attributes.get("status", "")
     if status == "missed":
         return EdgeLook(None, style.MISSED, 1.0, DASHES[status])
-    look = _BY_EFFECT[edge_effect(attributes)]
+    look = EDGES[_EDGE_NAMES[edge_effect(attributes)]]
     width = 1.1
     if max_weight and "weight" in attributes:
         width = 0.5 + (WIDEST_EDGE - 0.5) * min(1.0, abs(attributes["weight"]) / max_weight)
@@ -213,6 +212,12 @@ def edge_look(attributes: Mapping[str, Any], max_weight: float) -> EdgeLook:
 def drawing_order(look: EdgeLook) -> tuple[bool, bool, float]:
     """Faint lines lie lowest. Thin ones go over thick ones, and signed over unsigned, or they would be lost."""
     return not look.is_faint, look.effect not in ("?", None), -look.width
+
+
+def edge_looks(graph: nx.DiGraph, edges: Iterable[Edge], max_weight: float) -> dict[Edge, EdgeLook]:
+    """Return the looks of some edges of a marked graph, in their `drawing_order`."""
+    looks = {(u, v): edge_look(graph.edges[u, v], full_weight(graph, v, max_weight)) for u, v in edges}
+    return dict(sorted(looks.items(), key=lambda pair: drawing_order(pair[1])))
 
 
 class _Sample(HandlerBase):

@@ -19,9 +19,7 @@ from transnet.view.network.key import (
     KEY,
     EdgeLook,
     GeneLook,
-    drawing_order,
-    edge_look,
-    full_weight,
+    edge_looks,
     gene_look,
     key_names,
     mark_regulators,
@@ -180,14 +178,13 @@ def network_svg(graph: nx.DiGraph, *, positions: Mapping[Any, Point] | None = No
     places = in_points(layout(graph) if positions is None else positions, marked)
     boxes, max_weight = gene_boxes(marked, places), widest_weight(marked)
     curves = routes(marked, places, boxes)
-    looks = {(u, v): edge_look(marked.edges[u, v], full_weight(marked, v, max_weight)) for u, v in curves}
     parts = []
-    for u, v in sorted(looks, key=lambda edge: drawing_order(looks[edge])):
+    for (u, v), look in edge_looks(marked, curves, max_weight).items():
         weight = marked.edges[u, v].get("weight")
         tip = f"{u} → {v}" if weight is None else f"{u} → {v}: {signed(weight)}"
         group = Markup('<g class="edge" data-regulator="{}" data-target="{}" data-tip="{}"{}>{}</g>')
         missed = "" if graph.has_edge(u, v) else " data-missed"
-        parts.append(group.format(*map(printable, (u, v, tip)), missed, Markup(edge_svg(curves[u, v], looks[u, v]))))
+        parts.append(group.format(*map(printable, (u, v, tip)), missed, Markup(edge_svg(curves[u, v], look))))
     for gene, attributes in marked.nodes.items():
         shape = gene_svg(gene, attributes, boxes[gene], gene_look(marked, gene), len(places) > MOST_BOXES)
         parts.append(Markup('<g data-gene="{}">{}</g>').format(printable(gene), Markup(shape)))

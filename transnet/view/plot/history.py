@@ -30,11 +30,9 @@ POINTS = 1000
 
 
 def spread_out(last: int, count: int) -> Ints:
-    """At most `count` whole numbers from 0 to `last`, with both ends, and denser early, when most happens."""
+    """At most `count` (4 or more) whole numbers from 0 to `last`, both included. Denser early, when most happens."""
     if last < count:
         return np.arange(last + 1)
-    if count < 4:
-        return np.linspace(last, 0, count).astype(np.int64)[::-1]
     early, even = np.geomspace(1, last, count // 2), np.linspace(0, last, count - count // 2 + 1)
     return np.unique(np.concatenate([early, even]).round().astype(np.int64))
 
@@ -49,8 +47,6 @@ class Trajectories:
     """For some replicates, the rows of history at a common choice of generations, and each one's last row."""
 
     rows: dict[int, Rows]
-    last: int
-    changes: list[int]
     loss_column: str
     turn_ends: Ints  # at which a thin history has no row, but a recovery before them must show
 
@@ -58,8 +54,7 @@ class Trajectories:
     def of(cls, run: RunData, replicates: Sequence[int], points: int = POINTS) -> "Trajectories":
         record, chosen = run.record, sorted(set(replicates))
         last, step = max(map(record.last_generation, chosen)), record.scenario.record_every
-        changes = change_times(run, last)
-        at = np.array(changes, np.int64)
+        at = np.array(change_times(run, last), np.int64)
         grid = np.unique(np.concatenate([spread_out(last // step, points) * step, at, (at - 1) // step * step]))
         # Points in step with the turns of a world would show the same moment of each, so each turn has both ends.
         period = record.period or step
@@ -75,7 +70,7 @@ class Trajectories:
         rows = np.concatenate(kept)
         rows = rows[np.lexsort((rows["generation"], rows["replicate"]))]
         parts = np.split(rows, np.searchsorted(rows["replicate"], chosen[1:]))
-        return cls(dict(zip(chosen, parts, strict=True)), last, changes, run.loss_column, ends)
+        return cls(dict(zip(chosen, parts, strict=True)), run.loss_column, ends)
 
     def curve(self, replicate: int) -> Floats:
         """Rows of generation and loss."""

@@ -7,19 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from transnet.analysis.run_data import RunData
-from transnet.view.plot.circuits import MOST_CIRCUITS, plot_circuits
+from transnet.view.plot import outcome
 from transnet.view.plot.history import plot_loss, plot_mutations, plot_weights
 from transnet.view.plot.muller import plot_muller
-from transnet.view.plot.outcome import (
-    plot_degrees,
-    plot_effects,
-    plot_epistasis,
-    plot_fitness_curve,
-    plot_hubs,
-    plot_predictions,
-    plot_regulators,
-    plot_robustness,
-)
 from transnet.view.plot.response import plot_response, plot_time_course
 
 
@@ -68,26 +58,26 @@ class Plots:
 
     def regulators(self, most: int = 15, *, ax: Axes | None = None) -> Figure:
         """In how many replicates each of the `most` commonest regulators evolved, with its weight or mean effect."""
-        return plot_regulators(self._run, most, ax)
+        return outcome.plot_regulators(self._run, most, ax)
 
-    def circuits(self, most: int = MOST_CIRCUITS) -> Figure:
+    def circuits(self, most: int = outcome.MOST_CIRCUITS) -> Figure:
         """The `most` commonest of `result.circuits` side by side in a new figure, with how often each evolved.
 
         If the smallest is not among them, it takes the last place.
         """
-        return plot_circuits(self._run, most)
+        return outcome.plot_circuits(self._run, most)
 
     def degrees(self, replicate: int | None = None, *, ax: Axes | None = None) -> Figure:
         """How many outputs have each number of regulators that matter, beside the target's counts."""
-        return plot_degrees(self._run, self._chosen(replicate), ax)
+        return outcome.plot_degrees(self._run, self._chosen(replicate), ax)
 
     def hubs(self, replicate: int | None = None, most: int = 15, *, ax: Axes | None = None) -> Figure:
         """The `most` factors that regulate the most outputs, beside their counts in the target and the mean."""
-        return plot_hubs(self._run, self._chosen(replicate), most, ax)
+        return outcome.plot_hubs(self._run, self._chosen(replicate), most, ax)
 
     def predictions(self, replicate: int | None = None, gene: str | None = None, *, ax: Axes | None = None) -> Figure:
         """Predicted against measured expression, in sample. Raises `TransnetError` unless a target is measured."""
-        return plot_predictions(self._run, self._chosen(replicate), gene, ax)
+        return outcome.plot_predictions(self._run, self._chosen(replicate), gene, ax)
 
     def response(
         self,
@@ -121,19 +111,19 @@ class Plots:
 
     def effects(self, replicate: int | None = None, *, ax: Axes | None = None, **options: Any) -> Figure:
         """The distribution of mutations' effects, over all replicates or one. `options` go to `mutation_effects`."""
-        return plot_effects(self._run.mutation_effects(replicate, **options), ax)
+        return outcome.plot_effects(self._run.mutation_effects(replicate, **options), ax)
 
     def robustness(self, replicate: int | None = None, *, ax: Axes | None = None, **options: Any) -> Figure:
         """For each kind of mutation, the shares that are beneficial, neutral, harmful and lethal."""
-        return plot_robustness(self._run.mutation_effects(replicate, **options), ax)
+        return outcome.plot_robustness(self._run.mutation_effects(replicate, **options), ax)
 
     def epistasis(self, replicate: int | None = None, *, ax: Axes | None = None, **options: Any) -> Figure:
         """The effect of two mutations together against the sum of their effects. `options` go to `epistasis`."""
-        return plot_epistasis(self._run.epistasis(self._chosen(replicate), **options), ax)
+        return outcome.plot_epistasis(self._run.epistasis(self._chosen(replicate), **options), ax)
 
     def fitness_curve(self, replicate: int | None = None, *, ax: Axes | None = None, **options: Any) -> Figure:
         """Fitness against the number of mutations, for all replicates or one. `options` go to `fitness_curve`."""
-        return plot_fitness_curve(self._run.fitness_curve(replicate, **options), ax)
+        return outcome.plot_fitness_curve(self._run.fitness_curve(replicate, **options), ax)
 
     def muller(self, replicate: int | None = None, *, ax: Axes | None = None) -> Figure:
         """The shares of a population's clones over the generations. Descendants lie inside their ancestors.

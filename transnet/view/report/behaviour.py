@@ -10,7 +10,6 @@ import numpy as np
 
 from transnet.analysis.behaviour import Behaviour
 from transnet.analysis.neutrality import least_effect
-from transnet.compiled.struct import Floats
 from transnet.errors import TransnetError
 from transnet.formats.network.rules import boolean_rules
 from transnet.model.genotype import Edges, edges_from, without_basal
@@ -92,9 +91,9 @@ def _formula(graph: nx.DiGraph, gene: str) -> str:
     return total if gate in ("linear", "product") else f"{gate}({total})"
 
 
-def numbers(values: Floats, digits: int = 3) -> list[float | None]:
-    """For JSON, which has no NaN or infinity."""
-    return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in values.tolist()]
+def for_json(value: float | None, digits: int = 3) -> float | None:
+    """Return a number rounded, or None for NaN and infinity, which JSON lacks."""
+    return float(f"{value:.{digits}g}") if value is not None and math.isfinite(value) else None
 
 
 def _chart(behaviour: Behaviour, neutral: set[str]) -> dict[str, Any]:
@@ -131,8 +130,9 @@ def _chart(behaviour: Behaviour, neutral: set[str]) -> dict[str, Any]:
     most, traces = _DOTS if kind == "dots" else _MOST_TRACES, []
     for role, of_role in by_role.items():
         for place, (name, each) in enumerate(list(of_role.items())[:most]):
-            wanted = {"ideal": numbers(ideal[place, :_MOST_STEPS])} if role == "output" else {}
-            traces.append({"name": printable(name), "role": role, "levels": numbers(each[:_MOST_STEPS]), **wanted})
+            traces.append({"name": printable(name), "role": role, "levels": list(map(for_json, each[:_MOST_STEPS]))})
+            if role == "output":
+                traces[-1]["ideal"] = list(map(for_json, ideal[place, :_MOST_STEPS]))
     if more := sum(map(len, by_role.values())) - len(traces):
         caption += f" Left out: {counted(more, 'more trace')}."
     if ideal.shape[1] > _MOST_STEPS:

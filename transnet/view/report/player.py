@@ -28,6 +28,7 @@ from transnet.view.network.svg import edge_svg, gene_svg, key_html, matrix_svg, 
 from transnet.view.plot.history import loss_range, settles_early
 from transnet.view.plot.muller import Bands
 from transnet.view.report import page
+from transnet.view.report.behaviour import for_json
 from transnet.view.report.film import Film, Frame
 from transnet.view.report.page import explained, loss_words
 from transnet.view.style import printable
@@ -59,22 +60,18 @@ def player(films: Sequence[Film], choice: str = "Replicate", first: int = 0, *, 
     # With no "<" in it, no name can end the script element.
     text = json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False).replace("<", "\\u003c")
     words = loss_words(any(film.epsilon is not None for film in films), any(film.floor is not None for film in films))
-    words += ["Factor", *["Intermediate"] * ("intermediate" in names)]
-    if not all(film["isMatrix"] for film in shown):
-        words.append("Width of a line")
-    if names & {"true regulator", "spurious regulator", "missed regulator"}:
-        words.append("True, spurious, missed")
-    if any(name.endswith(" gate") for name in names):
-        words.append("Gate")
-    if BASAL in names:
-        words.append("Basal level")
-    if any(film.behaviour for film in films):
-        words.append("Knockout cost")
-    if names & {"neutral gene", "neutral edge"}:
-        words.append("Neutral")
-    if "minor gene" in names:
-        words.append("Minor gene")
-    terms = explained(words)
+    is_used = {
+        "Factor": True,
+        "Intermediate": "intermediate" in names,
+        "Width of a line": not all(film["isMatrix"] for film in shown),
+        "True, spurious, missed": names & {"true regulator", "spurious regulator", "missed regulator"},
+        "Gate": any(name.endswith(" gate") for name in names),
+        "Basal level": BASAL in names,
+        "Knockout cost": any(film.behaviour for film in films),
+        "Neutral": names & {"neutral gene", "neutral edge"},
+        "Minor gene": "minor gene" in names,
+    }
+    terms = explained(words + [word for word in is_used if is_used[word]])
     return Markup(page.asset("player.html")).format(choice=choice, key=key_html(names), terms=terms, data=Markup(text))
 
 
@@ -97,10 +94,6 @@ def side_by_side(left: int, right: int, gallery: Sequence[int] = ()) -> Markup:
     return page.joined([pair, panels and page.tag("h3", "Every cell"), page.tag("div", *panels, kind="gallery")])
 
 
-def _rounded(value: float | None, digits: int = 3) -> float | None:
-    return float(f"{value:.{digits}g}") if value is not None and math.isfinite(value) else None
-
-
 def _wiring(graph: nx.DiGraph) -> Hashable:
     """All that decides how a graph is marked and routed. Most mutations move a weight and leave this alone."""
     return (
@@ -115,8 +108,8 @@ def _film_data(film: Film, names: set[str], has_panel: bool) -> dict[str, Any]:
         "label": printable(film.label),
         "name": printable(film.name or film.label),
         "result": printable(film.result),
-        "epsilon": _rounded(film.epsilon),
-        "floor": _rounded(film.floor),
+        "epsilon": for_json(film.epsilon),
+        "floor": for_json(film.floor),
         "leftOut": film.left_out,
         **_drawn(film, names),
         # A panel needs no room for the wirings on the way, and no scale for their weights.
@@ -141,7 +134,7 @@ def _drawn(film: Film, names: set[str]) -> dict[str, Any]:
     ]
     return {
         "isMatrix": is_matrix,
-        "widest": None if is_matrix else _rounded(max_weight or None),
+        "widest": None if is_matrix else for_json(max_weight or None),
         "view": view_box(Bbox.union(stage.bounds)),
         "shapes": stage.shapes,
         "names": [printable(f"{u} → {v}") for u, v in stage.edges],
@@ -157,7 +150,7 @@ def _told(frame: Frame) -> dict[str, Any]:
         "isEvent": frame.is_event,
     }
     given = {name: value for name, value in told.items() if value}
-    return {"generation": frame.generation, "loss": _rounded(frame.loss), **given}
+    return {"generation": frame.generation, "loss": for_json(frame.loss), **given}
 
 
 def muller_data(muller: Bands) -> dict[str, Any]:
@@ -178,7 +171,7 @@ def _chart_data(film: Film) -> dict[str, Any]:
     bottom, top, is_log = loss_range(losses, film.epsilon)
     return {
         "generations": generations[is_kept].astype(int).tolist(),
-        "losses": [_rounded(loss, 4) for loss in losses[is_kept].tolist()],
+        "losses": [for_json(loss, 4) for loss in losses[is_kept].tolist()],
         "range": [bottom, top],
         "logLoss": is_log,
         "logTime": not film.changes and settles_early(generations, losses),
@@ -205,7 +198,7 @@ class _Stage:
         """An edge's shape, its name, its weight and 1 if neutral. That of a missed regulator is only a shape."""
         if (own := graph.get_edge_data(*edge)) is None:
             return [shape]
-        entry = [shape, self.edges.setdefault(edge, len(self.edges)), _rounded(own.get("weight"))]
+        entry = [shape, self.edges.setdefault(edge, len(self.edges)), for_json(own.get("weight"))]
         return [*entry, 1] if own.get("neutral") else entry
 
 

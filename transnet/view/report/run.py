@@ -26,10 +26,9 @@ from transnet.view.blocks import Summary
 from transnet.view.methods import methods
 from transnet.view.network.drawing import draw
 from transnet.view.network.matrix import is_tangled
-from transnet.view.plot.circuits import MOST_CIRCUITS, plot_circuits, shown_circuits
+from transnet.view.plot import outcome
 from transnet.view.plot.history import Trajectories, first_replicates, plot_loss
 from transnet.view.plot.muller import muller_bands, plot_muller
-from transnet.view.plot.outcome import LEAST_OUTPUTS, plot_degrees, plot_hubs, plot_predictions, predictions
 from transnet.view.plot.response import plot_response, plot_time_course
 from transnet.view.report import page
 from transnet.view.report.film import Film, network_size
@@ -56,14 +55,14 @@ def publish_run(run: RunData, folder: Path) -> None:
     shown, frames = _films_within_budget(run)
     sample = Trajectories.of(run, [*first_replicates(run), *shown])
     drawings = {"loss": plot_loss(run, sample=sample)}
-    if len(run.record.names.outputs) >= LEAST_OUTPUTS:
-        drawings |= {"degrees": plot_degrees(run, best), "hubs": plot_hubs(run, best)}
+    if len(run.record.names.outputs) >= outcome.LEAST_OUTPUTS:
+        drawings |= {"degrees": outcome.plot_degrees(run, best), "hubs": outcome.plot_hubs(run, best)}
     if not run.record.problem.is_genome:
         drawings["network"] = draw(run.network(best))
     if run.shows_circuits:
-        drawings["circuits"] = plot_circuits(run)
-    if predictions(run, best):
-        drawings["predictions"] = plot_predictions(run, best)
+        drawings["circuits"] = outcome.plot_circuits(run)
+    if outcome.predictions(run, best):
+        drawings["predictions"] = outcome.plot_predictions(run, best)
     drawings |= _behaviour(run, best)
     if run.record.scenario.population:
         drawings["muller"] = plot_muller(run, best)
@@ -215,7 +214,7 @@ def _circuits(run: RunData, picture: bytes | None) -> Markup:
         "first, while its loss stayed within ε. Those with the same signed edges, whatever their intermediate genes "
         "are called, are one circuit."
     )
-    table = in_words(run.record, shown_circuits(run.circuits, MOST_CIRCUITS))
+    table = in_words(run.record, outcome.shown_circuits(run.circuits, outcome.MOST_CIRCUITS))
     lines = [page.joined(page.tag("span", rule, kind="rule") for rule in each.split("; ")) for each in table.network]
     shown = table.assign(share=table.share.map(percent), network=pd.Series(lines, table.index, object))
     shown = shown.rename(columns={"example": "first replicate"})

@@ -76,9 +76,8 @@ function delimited(rows, separator) {
 }
 
 for (const image of document.querySelectorAll("figure img")) {
-  const kind = image.src.startsWith("data:image/png") ? "png" : "svg";
-  const link = { className: "tool", href: image.src, download: fileName(image, `.${kind}`) };
-  image.closest("figure").append(tools(element("a", link, `Download ${kind.toUpperCase()}`)));
+  const link = { className: "tool", href: image.src, download: fileName(image, ".svg") };
+  image.closest("figure").append(tools(element("a", link, "Download SVG")));
 }
 
 for (const holder of document.querySelectorAll("[data-rows]")) {
