@@ -54,7 +54,7 @@ class Comparison(ComparisonData, Saveable):
         from transnet.view.methods import methods
 
         varied = {key: [self.cells[number][key] for number in self.finished] for key in self.keys}
-        return methods([self.run(number).record for number in self.finished], varied) if self.finished else ""
+        return methods([self.run(number).record for number in self.finished], varied)
 
     def result(self, cell: Cell) -> Result:
         """One cell's Result: by its values, as in `{"network.max_fan_in": 2}`, its variant, or its row of `summary`.

@@ -2,7 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from transnet.evaluators.assay import Assay
 from transnet.model.experiment import Experiment
 from transnet.model.genotype import BASAL, Edges, Genotypes, as_edges, without_basal
 from transnet.runs.prepare import prepare
+from transnet.runs.scheduler import Progress
 from transnet.sal.loop import Method, Search
 from transnet.sal.methods import MAX_CELLS, METHODS
 from transnet.scenario.features import SEARCH, Features, Genes, refuse
@@ -63,6 +64,8 @@ class Encoding(ABC):
     Subclasses write the edges. Any basal levels follow them, each as a share of the bound.
     """
 
+    _IS_FACTOR: tuple[int, ...] = (0,)  # for each variable of one edge, whether it is a factor's number
+
     def __init__(self, factors: int, outputs: int, max_fan_in: int, max_weight: float, has_basal: bool = False) -> None:
         self.factors, self.outputs, self.max_weight = factors, outputs, max_weight
         self.fan_in, self.basal_levels = min(max_fan_in, factors), outputs if has_basal else 0
@@ -71,8 +74,8 @@ class Encoding(ABC):
 
     def box(self) -> tuple[Floats, Ints]:
         """The bounds of the variables, and which of them are whole numbers."""
-        (bounds, is_whole), more = self._box(), self.basal_levels
-        return np.concatenate([bounds, np.tile([-1.0, 1.0], (more, 1))]), np.pad(is_whole, (0, more))
+        is_factor = np.pad(np.resize(self._IS_FACTOR, self._edge_variables), (0, self.basal_levels))
+        return np.where(is_factor[:, None], [0.0, self.factors - 1], [-1.0, 1.0]), is_factor
 
     def decode(self, points: Floats) -> Networks:
         networks = self._decode(points[:, : self._edge_variables])
@@ -88,9 +91,6 @@ class Encoding(ABC):
 
     @abstractmethod
     def _per_output(self) -> int: ...
-
-    @abstractmethod
-    def _box(self) -> tuple[Floats, Ints]: ...
 
     @abstractmethod
     def _decode(self, points: Floats) -> Networks: ...
@@ -112,12 +112,10 @@ class Slots(Encoding):
     Where slots name the same factor the first with an edge counts, for their sum could break the bound.
     """
 
+    _IS_FACTOR = (1, 0)
+
     def _per_output(self) -> int:
         return 2 * self.fan_in
-
-    def _box(self) -> tuple[Floats, Ints]:
-        slots = self._edge_variables // 2
-        return np.tile([[0.0, self.factors - 1], [-1.0, 1.0]], (slots, 1)), np.tile([1, 0], slots)
 
     def _decode(self, points: Floats) -> Networks:
         slots = points.reshape(-1, self.fan_in, 2)
@@ -145,9 +143,6 @@ class Bids(Encoding):
 
     def _per_output(self) -> int:
         return self.factors
-
-    def _box(self) -> tuple[Floats, Ints]:
-        return np.tile([-1.0, 1.0], (self._edge_variables, 1)), np.zeros(self._edge_variables, np.int64)
 
     def _decode(self, points: Floats) -> Networks:
         # A bid of 0 is the best loser where the fan-in admits every factor.
@@ -241,14 +236,8 @@ class Runner:
         self.steps.append((self.search.nfev, float(self.assay.losses([self.held])[0])))
 
 
-def race(
-    experiment: Experiment,
-    entries: Sequence[Entry],
-    budget: int,
-    replicate: int,
-    on_round: Callable[[float], None] | None = None,
-) -> list[Runner]:
-    """Run each entry to its end. None affects another. `on_round` is told what share of the work is done."""
+def race(experiment: Experiment, entries: Sequence[Entry], budget: int, replicate: int, tell: Progress) -> list[Runner]:
+    """Run each entry to its end. None affects another. After each round, `tell` gets the share of the work done."""
     assay = assay_of(experiment, replicate)
     runners = [Runner(experiment, entry, budget, replicate, assay) for entry in entries]
     for number in itertools.count(1):
@@ -262,14 +251,12 @@ def race(
         ends = np.cumsum([len(networks.weights) for networks in asked])
         for runner, its_scores in zip(running, np.split(scores, ends[:-1]), strict=True):
             runner.tell(its_scores)
-        if on_round:
-            on_round(1 - sum(budget - runner.search.nfev for runner in running) / (budget * len(runners)))
+        tell(1 - sum(budget - runner.search.nfev for runner in running) / (budget * len(runners)))
     return runners
 
 
 Methods = Method | Iterable[Method] | Mapping[str, Method]
 
-_DEFAULTS = {"folds": 0}
 MAX_BUDGET = 10**8
 MAX_VARIABLES = 10_000
 _MOST_DEFAULT_BIDS = 1_000
@@ -285,7 +272,7 @@ def searchable(settings: Settings) -> Experiment:
         "plug-ins": settings.get("plugins"),
     }
     refuse(SEARCH, [name for name in found if found[name]])  # before a lineage's defaults are set against them
-    experiment = prepare(_DEFAULTS | settings | {"record_every": 1})  # gaps would make the lineage look slower
+    experiment = prepare({"folds": 0} | settings | {"record_every": 1})  # gaps would make the lineage look slower
     Features.of(experiment.scenario).refuse(SEARCH)
     return experiment
 

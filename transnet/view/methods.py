@@ -56,6 +56,9 @@ class _Sentence(NamedTuple):
     form: str
     values: tuple[str, ...]
 
+    def __str__(self) -> str:
+        return self.form.format(*self.values)
+
 
 def _say(form: str, *values: object) -> _Sentence:
     return _Sentence(form, tuple(map(_text, values)))
@@ -438,11 +441,7 @@ def _selection(scenario: Scenario) -> Iterator[_Sentence]:
 
 def _change(change: ChangeSection, record: Record) -> Iterator[_Sentence]:
     def targets(sections: list[TargetSection]) -> str:
-        return _text([each.form.format(*each.values) for each in map(_target, sections)])
-
-    def environment(section: EnvironmentSection) -> str:
-        form, values = _environment(section)
-        return form.format(*values)
+        return _text(list(map(_target, sections)))
 
     when = _say("In generation {}", change.at) if change.at else _say("Every {} generations", change.every)
     if change.replicates is not None and len(set(change.replicates)) < record.scenario.replicates:
@@ -453,12 +452,12 @@ def _change(change: ChangeSection, record: Record) -> Iterator[_Sentence]:
     if change.target:
         clauses.append(_say("the ideal level became {}", targets(change.target)))
     if change.environment:
-        clauses.append(_say("the factors became {}", environment(change.environment)))
+        clauses.append(_say("the factors became {}", _environment(change.environment)))
     if change.targets:
         later = "; ".join(map(targets, change.targets))
         clauses.append(_say("the ideal level switched, in rotation, between the first one and {}", later))
     if change.environments:
-        later = "; ".join(map(environment, change.environments))
+        later = "; ".join(str(_environment(section)) for section in change.environments)
         clauses.append(_say("the factors switched, in rotation, between their first distribution and being {}", later))
     for key, value in (change.population.model_dump(exclude_none=True) if change.population else {}).items():
         clauses.append(_say(f"the {key_words(f'population.{key}')} became {{}}", value))
