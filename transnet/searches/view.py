@@ -250,7 +250,7 @@ def publish_search(search: SearchData, folder: Path) -> None:
     )
     replicates = search.replicates.dropna(axis=1, how="all").replace(math.inf, math.nan)
     table = page.table(replicates, "A dash means not reached.", file="replicates.csv")
-    methods = page.facts({name: words for name, words in _METHODS.items() if name in search.methods}, "terms")
+    methods = page.terms({name: words for name, words in _METHODS.items() if name in search.methods})
     sections = [
         page.section("Loss by evaluations", page.figure(pictures["loss"], loss, "loss"), methods),
         page.section("Networks", page.figure(pictures["network"], "The best network of each method.", "network")),

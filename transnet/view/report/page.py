@@ -135,9 +135,18 @@ def notebook(summary: Summary, *pictures: Markup) -> Markup:
     return tag("div", heading, *parts, row.format(joined(map(frame.format, pictures))))
 
 
-def facts(values: Mapping[Any, object], kind: str = "facts") -> Markup:
-    """Return labelled values. Of the `kind` "terms", they are words with their meanings, in small print."""
-    return tag("dl", *(tag("div", tag("dt", key), tag("dd", cell(value))) for key, value in values.items()), kind=kind)
+def facts(values: Mapping[Any, object]) -> Markup:
+    """Return labelled values."""
+    return tag(
+        "dl", *(tag("div", tag("dt", key), tag("dd", cell(value))) for key, value in values.items()), kind="facts"
+    )
+
+
+def terms(meanings: Mapping[str, str]) -> Markup:
+    """Return words with their meanings, in small print."""
+    return tag(
+        "dl", *(tag("div", tag("dt", word), tag("dd", meaning)) for word, meaning in meanings.items()), kind="terms"
+    )
 
 
 def columns(*content: object) -> Markup:
@@ -274,7 +283,7 @@ MEANINGS = {
 
 
 def explained(words: Iterable[str]) -> Markup:
-    return facts({word: MEANINGS[word] for word in words}, "terms")
+    return terms({word: MEANINGS[word] for word in words})
 
 
 def loss_words(has_epsilon: bool, has_floor: bool) -> list[str]:
