@@ -20,6 +20,7 @@ from transnet.cli.commands import _values
 from transnet.comparisons import compare as cells
 from transnet.errors import TransnetError
 from transnet.results.store import Store
+from transnet.view.network.layout import layout
 
 BASE = {"seed": 3, "replicates": 6, "generations": 60, "environment": {"factors": 12}, "target": {"sparsity": 3}}
 HOSTILE = ["a$b_c$", "</script>", "[red]σ70", "=1+1", "_hidden"]
@@ -164,3 +165,24 @@ def test_first_success_and_success_after_the_last_change_are_named_apart():
     assert "Of 12 replicates in all, 6 reached the goal at some time. Judged after the last change" in said
     shown = " ".join(texts(comparison.plot(["generations", "success_rate"])))
     assert "generations to first success" in shown and "Success rate after the last change" in shown
+
+
+def test_a_cell_that_was_interrupted_is_drawn_as_unfinished_and_not_as_failed(tmp_path, monkeypatch):
+    def execute(run, *rest, whole=cells.execute):
+        if run.limits[0] == 3:
+            raise KeyboardInterrupt
+        whole(run, *rest)
+
+    monkeypatch.setattr(cells, "execute", execute)
+    with pytest.raises(KeyboardInterrupt):
+        transnet.compare(BASE, {"network.max_fan_in": [2, 3]}, out=tmp_path)
+    shown = texts(transnet.load(tmp_path).draw())
+    assert "unfinished" in shown and "failed" not in shown
+
+
+def test_modules_are_shaded_in_an_order_that_does_not_depend_on_the_process():
+    weights = {f"TF{i}": 1.0 for i in range(8)}
+    scenario = BASE | {"replicates": 1, "generations": 0, "target": {"weights": weights}, "measures": ["modularity"]}
+    comparison = transnet.compare(scenario | {"network": {"start": {"output": weights}}}, {"seed": [1]})
+    places = layout(comparison.result(0).network())
+    assert [shade.center for shade in comparison.draw().axes[0].patches] == [places[gene] for gene in sorted(places)]

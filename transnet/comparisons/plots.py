@@ -428,7 +428,7 @@ def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) 
         raise TransnetError("Name at least one cell to draw.")
     graphs, titles, shows_modules = [], [], data.measures[0] == "modularity"
     for cell in numbers:
-        graph, lines = None, [FAILED]
+        graph, lines = None, [FAILED if cell in data.failures else UNFINISHED]
         if cell not in data.missing:
             replicate = data.typical_replicate(run := data.run(cell))
             graph = without_silent(run.network(replicate)) if shows_modules else run.network(replicate)
@@ -440,6 +440,6 @@ def draw_comparison(data: ComparisonData, numbers: Sequence[int] | None = None) 
     page, places = draw_grid(graphs, titles, across if across <= 5 else 0, heading=data.title, note=note)
     for ax, graph, place in zip(page.axes, graphs, places, strict=False):
         for module, colour in zip(modules(graph) if graph and shows_modules else (), itertools.cycle(style.PALETTE)):
-            for gene in module:
+            for gene in sorted(module):
                 ax.add_patch(Ellipse(place[gene], 66, 40, color=colour, alpha=0.3, lw=0, zorder=0, clip_on=False))
     return page
