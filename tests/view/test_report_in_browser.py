@@ -461,7 +461,7 @@ def scrolls_sideways(page, section):
     return page.locator(f"{section} .pan").evaluate_all("all => all.some(pan => pan.scrollWidth > pan.clientWidth)")
 
 
-@at_both_widths
+@pytest.mark.parametrize("width", [LAPTOP, PHONE])
 def test_a_tangled_network_is_played_as_the_matrix_that_draw_shows(tmp_path_factory, visit, width):
     scenario = read_settings("robustness") | {"replicates": 1, "generations": 20, "measures": []}
     del scenario["variants"], scenario["question"]
