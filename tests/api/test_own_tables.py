@@ -87,7 +87,7 @@ def test_a_saved_dataframe_reads_as_the_dataframe_does(tmp_path_factory, names, 
             found = read_table(source, targets=["y"])
         except transnet.TransnetError as error:
             return str(error).replace(str(path), "The DataFrame")
-        return found.factors, found.samples, found.levels.tolist(), found.notes
+        return found.factors, found.samples, found.all_levels.tolist(), found.notes
 
     assert read(path) == read(table)
 

@@ -11,6 +11,7 @@ from transnet.formats.table import sources as table_module
 from transnet.formats.table.read import read_table
 
 CLEAN = "sample,crp,hns,lacZ\ns1,1.5,2,3.25\ns2,4.5,-5,6.5\ns3,7.5,8,9.75\n"
+LEVELS = [[1.5, 2, 3.25], [4.5, -5, 6.5], [7.5, 8, 9.75]]
 IN_ROWS = "gene,s1,s2,s3\ncrp,1.5,4.5,7.5\nhns,2,-5,8\nlacZ,3.25,6.5,9.75\n"
 
 
@@ -32,8 +33,7 @@ def with_column(content, *cells, first=False):
 def assert_clean(table):
     assert table.factors == ("crp", "hns")
     assert table.samples == ("s1", "s2", "s3")
-    assert table.levels.tolist() == [[1.5, 2], [4.5, -5], [7.5, 8]]
-    assert table.target_levels.tolist() == [[3.25], [6.5], [9.75]]
+    assert table.all_levels.tolist() == LEVELS
 
 
 FORMS = {
@@ -116,7 +116,7 @@ def test_faults_are_named(read, content, message):
 
 @pytest.mark.parametrize("row", ["1,234.5\t2,000\t0.5", "1.234,5\t2.000\t0,5", "1 234,5\t2 000\t0,5"])
 def test_thousands_separators(read, row):
-    assert read(f"gene\ta\tb\tc\ncrp\t{row}\nlacZ\t1\t2\t3\n").levels[:, 0].tolist() == [1234.5, 2000, 0.5]
+    assert read(f"gene\ta\tb\tc\ncrp\t{row}\nlacZ\t1\t2\t3\n").all_levels[:, 0].tolist() == [1234.5, 2000, 0.5]
 
 
 @pytest.mark.parametrize("gene", ["NA", "nan", "007", "Inf", "1-Mar", "=1+1", "σ70", "rep", "MAX"])
@@ -128,24 +128,23 @@ def test_names_stay_names(read, content, gene):
 def test_names_come_back_as_requested(read):
     table = read(CLEAN, targets=["LACZ"], factors=["HNS ", "lacz", "crp", "hns"])
     assert (table.targets, table.factors) == (("LACZ",), ("HNS ", "crp"))
-    assert table.levels[0].tolist() == [2, 1.5]
+    assert table.all_levels[0].tolist() == [2, 1.5, 3.25]
 
 
 def test_an_exact_match_comes_first(read):
     content = CLEAN.replace("crp", "dl").replace("hns", "Dl")
-    assert read(content, factors=["Dl"]).levels[0, 0] == 2
+    assert read(content, factors=["Dl"]).all_levels[0, 0] == 2
     with pytest.raises(TransnetError, match="duplicate"):
         read(content, factors=["DL"])
 
 
 def test_faults_in_genes_that_are_not_read_do_no_harm(read):
-    assert read(IN_ROWS + "fur,1,x,2\nfur,1,2,3\n", factors=["crp"]).levels.shape == (3, 1)
+    assert read(IN_ROWS + "fur,1,x,2\nfur,1,2,3\n", factors=["crp"]).all_levels.shape == (3, 2)
 
 
 def test_gaps_and_constant_factors_are_kept(read):
     table = read("sample,crp,hns,lacZ\ns1,NA,2,\ns2,,2,1\ns3,#N/A,2,2\ns4,1.5,2,nan\ns5,,,\n")
-    np.testing.assert_array_equal(table.levels.T, [[np.nan] * 3 + [1.5], [2] * 4])
-    np.testing.assert_array_equal(table.target_levels.T, [[np.nan, 1, 2, np.nan]])
+    np.testing.assert_array_equal(table.all_levels.T, [[np.nan] * 3 + [1.5], [2] * 4, [np.nan, 1, 2, np.nan]])
     assert table.notes == ("Left out rows with no values: s5.",)
 
 
@@ -164,7 +163,7 @@ def test_treatments_in_words_are_factors(read, cells, levels):
     for content in (with_column(CLEAN, "IPTG", *cells.split(",")), f"{IN_ROWS}IPTG,{cells}\n"):
         table = read(content)
         assert table.factors == ("crp", "hns", "IPTG") and table.conditions == [2]
-        np.testing.assert_array_equal(table.levels[:, 2], levels)
+        np.testing.assert_array_equal(table.all_levels[:, 2], levels)
 
 
 def test_other_text_is_named_and_cannot_be_kept(read):
@@ -179,7 +178,7 @@ def test_other_text_is_named_and_cannot_be_kept(read):
 def test_a_word_that_may_be_a_dose_of_0_is_refused(read, word):
     with pytest.raises(TransnetError, match="may be a dose of 0"):
         read("IPTG,lacZ\n" + "".join(f"{dose},{at}.5\n" for at, dose in enumerate([word, 10, 50] * 2)))
-    assert np.isnan(read(CLEAN.replace("4.5", word)).levels[1, 0])
+    assert np.isnan(read(CLEAN.replace("4.5", word)).all_levels[1, 0])
 
 
 def test_a_second_header_is_asked_about(read):
@@ -193,7 +192,7 @@ def test_a_first_gene_may_be_called_id(read):
 
 def test_the_mark_that_savetxt_writes_is_no_column(read):
     table = read("# crp hns lacZ\n1.5 2 3.25\n4.5 -5 6.5\n7.5 8 9.75\n")
-    assert table.factors == ("crp", "hns") and table.levels.tolist() == [[1.5, 2], [4.5, -5], [7.5, 8]]
+    assert table.factors == ("crp", "hns") and table.all_levels.tolist() == LEVELS
 
 
 def test_row_numbers_among_counts_are_no_factor(read):
@@ -206,9 +205,9 @@ def test_orientation(read):
     unnamed = IN_ROWS.replace("gene", "")
     with pytest.raises(TransnetError, match="genes_in"):
         read(unnamed, targets=[])
-    assert read(unnamed, targets=[], mentioned=["CRP", "output"]).genes_in == "rows"
-    assert read(IN_ROWS, targets=[]).genes_in == "rows"
-    assert read(CLEAN, targets=[]).genes_in == "columns"
+    assert read(unnamed, targets=[], mentioned=["CRP", "output"]).factors == ("crp", "hns", "lacZ")
+    assert read(IN_ROWS, targets=[]).factors == ("crp", "hns", "lacZ")
+    assert read(CLEAN, targets=[]).factors == ("crp", "hns", "lacZ")
     assert read("crp,hns\n1.5,2\n2.5,1\n", targets=[]).samples == ("1", "2")
     with pytest.raises(TransnetError, match='Set genes_in = "columns"'):
         read(CLEAN, genes_in="rows")
@@ -218,8 +217,8 @@ def test_knockouts_named_after_genes_need_the_key(read):
     content = ",crp,lacZ\ncrp,0.5,1\nlacZ,2.5,0\n"
     with pytest.raises(TransnetError, match="both"):
         read(content)
-    assert read(content, genes_in="rows").target_levels[:, 0].tolist() == [2.5, 0]
-    assert read(content, genes_in="columns").target_levels[:, 0].tolist() == [1, 0]
+    assert read(content, genes_in="rows").all_levels[:, -1].tolist() == [2.5, 0]
+    assert read(content, genes_in="columns").all_levels[:, -1].tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -293,11 +292,11 @@ def test_a_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
     monkeypatch.setattr(table_module, "lay_out", lambda *given: parsed.append(given) or parse(*given))
     path = tmp_path / "t.csv"
     path.write_text(CLEAN)
-    read_table(path, targets=["crp"]).levels[:] = 0
+    read_table(path, targets=["crp"]).all_levels[:] = 0
     assert_clean(read_table(path, targets=["lacZ"]))
     assert len(parsed) == 1
     path.write_text(CLEAN.replace("1.5", "11.5"))
-    assert read_table(path).levels[0, 0] == 11.5
+    assert read_table(path).all_levels[0, 0] == 11.5
 
 
 def test_limits(read, monkeypatch):
@@ -316,7 +315,7 @@ def test_a_merged_cell_counts_for_its_range_but_a_title_stays_one(tmp_path):
     for cells in ("A1:C1", "B3:B4", "B5:B6", "B7:B8"):
         book.active.merge_cells(cells)
     book.save(tmp_path / "merged.xlsx")
-    assert read_table(tmp_path / "merged.xlsx", targets=["y"]).levels.ravel().tolist() == [0, 0, 10, 10, 50, 50]
+    assert read_table(tmp_path / "merged.xlsx", targets=["y"]).all_levels[:, 0].tolist() == [0, 0, 10, 10, 50, 50]
 
 
 def test_means_with_their_errors_are_no_labels():

@@ -46,7 +46,7 @@ def test_a_saved_table_comes_back(tmp_path_factory, frame, in_rows, title, encod
     path.write_bytes((title + (frame.T if in_rows else frame).to_csv(**style)).encode(encoding))
     table = read_table(path, targets=[frame.columns[0]])
     assert (table.factors, table.samples) == (tuple(frame.columns[1:]), tuple(frame.index))
-    np.testing.assert_array_equal(np.hstack([table.target_levels, table.levels]), frame)
+    np.testing.assert_array_equal(np.roll(table.all_levels, 1, axis=1), frame)
 
 
 @seeded
@@ -59,4 +59,4 @@ def test_nonsense_is_read_or_refused_but_never_crashes(tmp_path_factory, pieces)
     except TransnetError as error:
         assert str(path) in str(error)
     else:
-        assert table.levels.shape == (len(table.samples), len(table.factors))
+        assert table.all_levels.shape == (len(table.samples), len(table.factors))

@@ -23,11 +23,7 @@ from transnet.formats.table.read import read_table
 )
 def test_shapes(shared, name, gene, options, genes, samples, first):
     table = read_table(shared / "data/tables" / name, targets=[gene], **options)
-    assert (table.genes_in, table.levels.shape, table.target_levels[0, 0]) == (
-        "rows",
-        (samples, genes - 1),
-        first,
-    )
+    assert (table.all_levels.shape, table.all_levels[0, -1]) == ((samples, genes), first)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +44,7 @@ def test_messages(shared, name, options, message):
 
 def test_blank_cells_of_a_workbook_are_gaps(shared):
     path = shared / "data/tables/dahlquist_cold_shock.xlsx"
-    assert np.isnan(read_table(path, sheet="WT_log2_expression", genes_in="rows").levels).sum() == 2
+    assert np.isnan(read_table(path, sheet="WT_log2_expression", genes_in="rows").all_levels).sum() == 2
 
 
 def test_p_values_are_left_out(shared):
@@ -66,11 +62,11 @@ def test_groups_from_annotations(shared):
 def test_yeast_has_its_gaps(shared):
     path = shared / "data/yeast_gasch.csv"
     table = read_table(path)
-    assert np.isnan(table.levels).sum() == 537
-    np.testing.assert_array_equal(table.levels, pd.read_csv(path, index_col=0))
+    assert np.isnan(table.all_levels).sum() == 537
+    np.testing.assert_array_equal(table.all_levels, pd.read_csv(path, index_col=0))
 
 
 def test_e_coli_with_a_file_of_groups(shared):
     data = shared / "data"
     table = read_table(data / "ecoli_precise.csv", targets=["lacZ"], factors=["crp"], groups=data / "ecoli_samples.csv")
-    assert (table.levels[0, 0], table.target_levels[0, 0], len(set(table.groups))) == (9.666, 2.053, 21)
+    assert (table.all_levels[0, 0], table.all_levels[0, -1], len(set(table.groups))) == (9.666, 2.053, 21)

@@ -238,7 +238,7 @@ def test_other_probes_of_the_target_are_no_factors():
         read(frame, targets=["A"])
     table = read(frame, targets=["A#2"])
     assert table.factors == ("B", "3_at", "4_at", "C#1", "C#2", "D")
-    assert table.target_levels[:, 0].tolist() == logs().iloc[2].tolist()
+    assert table.all_levels[:, -1].tolist() == logs().iloc[2].tolist()
 
 
 def test_repeats_of_the_target_are_left_out_and_likenesses_asked_about():
@@ -260,7 +260,7 @@ def test_unmeasured_factors_are_noted():
 def test_ensembl_ids_match_without_their_versions():
     frame = logs().set_axis([f"ENSMUSG0000000010{i}.{i + 1}" for i in range(8)])
     table = read(frame, targets=["ENSMUSG00000000100"], factors=["ENSMUSG00000000101.9"])
-    assert table.levels[:, 0].tolist() == frame.iloc[1].tolist()
+    assert table.all_levels[:, 0].tolist() == frame.iloc[1].tolist()
     with pytest.raises(TransnetError, match="no gene") as error:
         read(frame, targets=["ENSMUSG00000000109"])
     assert "Did you mean" not in str(error.value)
@@ -282,7 +282,7 @@ def test_parquet(tmp_path):
     pytest.importorskip("pyarrow")
     for frame in (logs(), logs().rename_axis("gene").reset_index()):
         frame.to_parquet(tmp_path / "t.parquet")
-        assert read(tmp_path / "t.parquet").levels.tolist() == logs().T.iloc[:, 1:].to_numpy().tolist()
+        assert read(tmp_path / "t.parquet").all_levels[:, :-1].tolist() == logs().T.iloc[:, 1:].to_numpy().tolist()
     (tmp_path / "t.parquet").write_text("gene,s1")
     with pytest.raises(TransnetError, match="as Parquet"):
         read(tmp_path / "t.parquet")

@@ -123,7 +123,7 @@ def _are_counts(table: ExpressionTable) -> bool:
     """Whether the table is plainly one of counts. Of others whose genes move together, the user is asked."""
     stride, genes = table.background.size // 1_000_000 // 2 * 2 + 1, table.background.shape[1] + len(table.targets)
     background = table.background[::stride]
-    if _look_like_counts(np.hstack([background, table.target_levels[::stride]])):
+    if _look_like_counts(np.hstack([background, table.all_levels[::stride, len(table.factors) :]])):
         if genes >= _MANY_GENES:
             return True
         kind = "whole numbers"

@@ -75,11 +75,10 @@ class Sieve:
         if names:
             self.notes.append(f"Left out {what}: {listed(names, 12)}.")
 
-    def wanted(self, kind: str, names: list[str], places: Iterable[int]) -> list[int]:
+    def wanted(self, kind: str, names: list[str], places: list[int]) -> list[int]:
         """Return the `places` that the user has not left out."""
-        unwanted, places = self.unwanted - self.kept, list(places)
-        self.note(f"{kind}, as environment.leave_out asks", [names[at] for at in places if names[at] in unwanted])
-        return [at for at in places if names[at] not in unwanted]
+        out = [at for at in places if names[at] in self.unwanted]
+        return self.without(f"{kind}, as environment.leave_out asks", names, places, out, ask=False)
 
     def without(self, why: str, names: list[str], places: list[int], out: Iterable[int], ask: bool) -> list[int]:
         """Return `places` without those of `out` that the user does not keep. Note them, or `ask` about them."""

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,7 @@ import numpy as np
 from transnet.errors import Doubt, TransnetError, did_you_mean
 from transnet.formats.names import Patterns, matching, name_finder, place_finder
 from transnet.formats.table.doubts import OF_A_SAMPLE, UNCOUNTED, Sieve, sift_genes, sift_samples
-from transnet.formats.table.grid import (
-    GAPS,
-    NAMES_HEADING,
-    Grid,
-    Orientation,
-    find_style,
-    is_comment,
-    is_gap,
-    is_number,
-)
+from transnet.formats.table.grid import NAMES_HEADING, Grid, Orientation, find_style, is_comment, is_gap, is_number
 from transnet.formats.table.sources import WORKBOOKS, parse_file, read_grid, separator_of, workbook_rows
 from transnet.formats.table.times import REPLICATE, check_not_renamed, find_series, named_series, parse_times
 from transnet.formats.text import clean_name, read_text, split_rows
@@ -142,6 +134,7 @@ _roles_of_file = functools.lru_cache(maxsize=1)(Roles)
 class Axis:
     """The rows or the columns of a table."""
 
+    grid: Grid
     kind: Orientation
     names: list[str]
     numbers: Sequence[int]  # as a spreadsheet counts them
@@ -165,6 +158,9 @@ class Axis:
     def find(self, name: str) -> list[int]:
         return self._find(name) or [at for at in self._find(name.rpartition("#")[0]) if self.called[at] == name]
 
+    def cells(self, place: int, across: list[int]) -> list[str]:
+        return [self.grid.cell(place, at) if self.kind == "rows" else self.grid.cell(at, place) for at in across]
+
 
 @dataclass(frozen=True, eq=False)
 class ExpressionTable:
@@ -174,13 +170,10 @@ class ExpressionTable:
     targets: tuple[str, ...]
     samples: tuple[str, ...]  # names, which may repeat, or numbers from 1
     all_levels: np.ndarray  # samples x (factors, then targets)
-    levels: np.ndarray  # its two parts
-    target_levels: np.ndarray
     background: np.ndarray  # samples x all genes but the targets, factors or not
     groups: tuple[str, ...] | None
     times: np.ndarray | None
     series: list[str] | None  # of a time course
-    genes_in: Orientation
     conditions: list[int]  # the factors that are not counted, even beside counts
     says_counts: bool  # by the rows that a tool for counting reads adds
     notes: tuple[str, ...]  # for the user: what was left out, and what looks wrong
@@ -215,13 +208,13 @@ def read_table(
             f"{grid.source} seems to be in long format, with each gene in many rows. Pivot it, as a spreadsheet's "
             "pivot table does, so that each gene has one row and each sample one column."
         )
-    own = _locate(grid.source, genes, targets)
+    own = _locate(genes, targets)
     keyed = {at for name in (groups, time) if isinstance(name, str) for at in genes.find(name)}
     taken = {*own, *keyed}
     kept, names = np.flatnonzero(across.filled & ~across.labels).tolist(), list(across.names)
     unnamed = [at for at in kept if not names[at]]
     values, text = (grid.values, roles.text) if genes.kind == "columns" else (grid.values.T, roles.text.T)
-    if worded := _worded(grid, genes, text, kept, keyed):
+    if worded := _worded(genes, text, kept, keyed):
         values, text, is_worded = values.copy(), text.copy(), np.isin(range(len(genes.names)), list(worded))
         values[np.ix_(kept, list(worded))], text[:, is_worded] = np.transpose(list(worded.values())), False
         genes = replace(genes, labels=genes.labels & ~is_worded, filled=genes.filled | is_worded)
@@ -253,7 +246,7 @@ def read_table(
         raise TransnetError(" ".join([f"{grid.source} leaves no samples.", *sieve.notes]))
     names = [names[at] for at in kept]
     if factors is None:
-        naming = [at for at in np.flatnonzero(genes.labels)[:1] if _cells(grid, genes, at, kept) == names]
+        naming = [at for at in np.flatnonzero(genes.labels)[:1] if genes.cells(at, kept) == names]
         _note_unfilled(sieve, genes, {*taken, *found, *naming}, with_text=True)
         measured = _all_factors(sieve, genes, measured, values.T, kept, own)
         named = {at: genes.called[at] for at in measured}
@@ -261,7 +254,7 @@ def read_table(
         measured = [at for at in measured if not OF_A_SAMPLE.fullmatch(genes.names[at])]
         present, named = [name for name in factors if genes.find(name)] or factors, {}
         sieve.note("listed factors that are not in the table", [name for name in factors if not genes.find(name)])
-        for name, at in zip(present, _locate(grid.source, genes, present), strict=True):
+        for name, at in zip(present, _locate(genes, present), strict=True):
             if at not in taken and genes.called[at] not in sieve.unwanted - sieve.kept:
                 named.setdefault(at, name)
     sieve.stop_if_in_doubt()
@@ -270,21 +263,21 @@ def read_table(
 
     if read := [genes.names[at] for at in [*named, *own] if at in worded]:
         sieve.notes.append(f"Read as numbers, with 0 for off and doses in their smallest unit: {listed(read, 12)}.")
-    levels = _levels(grid, genes, values, text, kept, [*named, *own])
+    levels = _levels(genes, values, text, kept, [*named, *own])
     if levels.nbytes > _MOST_KEPT_TWICE:  # to parse it again takes little beside a run on so many genes
         parse_file.cache_clear()
         _roles_of_file.cache_clear()
     for name, column in zip(targets, levels.T[len(named) :], strict=True):
         if np.isnan(column).all():
             raise TransnetError(f"{grid.source} has no value for the target {name!r}. Choose a measured gene.")
-    labels = None if groups is None else _groups(grid, genes, groups, kept, names, sieve.notes)
+    labels = None if groups is None else _groups(genes, groups, kept, names, sieve.notes)
     times = series = None
     if time is not None:
-        times, series, in_names = _times(grid, genes, time, kept, names)
+        times, series, in_names = _times(genes, time, kept, names)
         may_sort = bool(labels) or (in_names and ":" not in names[0])  # names are often in the alphabet's order
         series = find_series(grid.source, labels or series, times, may_sort)
         if not labels and len(set(moments := list(zip(series, times.tolist(), strict=True)))) < len(kept):
-            _check_replicates(sieve, grid, genes, kept, moments)
+            _check_replicates(sieve, genes, kept, moments)
     elif clock := next((name for name in genes.names if _TIME.fullmatch(name) and name not in sieve.unwanted), None):
         sieve.notes.append(f'Samples were taken as unrelated. For a time course, set environment.time = "{clock}".')
     return ExpressionTable(
@@ -292,45 +285,40 @@ def read_table(
         tuple(targets),
         tuple(names),
         levels,
-        levels[:, : len(named)],
-        levels[:, len(named) :],
         levels[:, : len(named)] if list(named) == measured else values[np.ix_(kept, measured)],
         labels,
         times,
         series,
-        genes.kind,
         [place for place, at in enumerate(named) if at in worded or _CONDITION.fullmatch(genes.names[at])],
         any(map(UNCOUNTED.fullmatch, genes.names)),
         tuple(filter(None, [*sieve.notes, _date_note(genes.names[at] for at in measured)])),
     )
 
 
-def _worded(grid: Grid, genes: Axis, text: np.ndarray, kept: list[int], keyed: set[int]) -> dict[int, list[float]]:
+def _worded(genes: Axis, text: np.ndarray, kept: list[int], keyed: set[int]) -> dict[int, list[float]]:
     """Return the levels of the treatments that are written as + and -, yes and no, or doses with units."""
-    declared = grid.annotation_columns if genes.kind == "columns" else grid.annotation_rows
+    declared = genes.grid.annotation_columns if genes.kind == "columns" else genes.grid.annotation_rows
     text = text[kept]
     places = [at for at in np.flatnonzero(text.any(axis=0)).tolist() if at >= declared and at not in keyed]
-    firsts = {at: _cells(grid, genes, at, [kept[text[:, at].argmax()]])[0] for at in places}  # which rule out most
+    firsts = {at: genes.cells(at, [kept[text[:, at].argmax()]])[0] for at in places}  # which rule out most
     places = [at for at, cell in firsts.items() if _DOSE.fullmatch(cell) or cell.casefold() in sum(_SWITCHES, ())]
-    return {at: found for at in places if genes.names[at] and (found := _as_levels(_cells(grid, genes, at, kept)))}
+    return {at: found for at in places if genes.names[at] and (found := _as_levels(genes.cells(at, kept)))}
 
 
 def _as_levels(cells: list[str]) -> list[float] | None:
     words = [cell.casefold().replace("−", "-").replace("–", "-") for cell in cells]
     for pair in _SWITCHES:
-        if set(words) - (GAPS - {"-", "none"}) == set(pair):
+        if {word for word in words if word in ("-", "none") or not is_gap(word)} == set(pair):
             return [pair.index(word) if word in pair else np.nan for word in words]
     cells = ["0" if word == "none" else cell for cell, word in zip(cells, words, strict=True)]
-    doses = {cell: _DOSE.fullmatch(cell) for cell in set(cells) if cell == "-" or cell.casefold() not in GAPS}
+    doses = {cell: _DOSE.fullmatch(cell) for cell in set(cells) if cell == "-" or not is_gap(cell)}
     found = {cell: dose for cell, dose in doses.items() if dose and not re.search(r"[1-9]\d*,\d{3}", cell)}
-    units = {dose[3] for dose in found.values() if float(dose[1].replace(",", "."))}
+    amounts = {cell: float(dose[1].replace(",", ".")) for cell, dose in found.items()}
+    units = {dose[3] for cell, dose in found.items() if amounts[cell]}
     if len(found) < len(doses) or len(units) != 1 or None in units:
         return None
     least = min(_PREFIXES[dose[2]] for dose in found.values() if dose[3])
-    sizes = {
-        cell: float(dose[1].replace(",", ".")) * 10 ** (_PREFIXES[dose[2] or ""] - least)
-        for cell, dose in found.items()
-    }
+    sizes = {cell: size * 10 ** (_PREFIXES[found[cell][2] or ""] - least) for cell, size in amounts.items()}
     return [sizes.get(cell, np.nan) for cell in cells]
 
 
@@ -348,7 +336,7 @@ def _all_factors(
     sieve.note(f"{genes.kind} with no gene name", [genes.numbers[at] for at in places if not genes.names[at]])
     places = [at for at in places if genes.names[at]]
     for names in (genes.names, *genes.symbols):
-        symbols = {names[at] for at in own if names[at].strip("-").casefold() not in GAPS}
+        symbols = {names[at] for at in own if not is_gap(names[at].strip("-"))}
         symbols = {name for name in symbols if not re.search(r"\w [a-z]{3}", name)}  # such as "hypothetical protein"
         probes = [at for at in places if names[at] in symbols]
         places = sieve.without("other probes of the target", genes.called, places, probes, ask=False)
@@ -358,11 +346,9 @@ def _all_factors(
     return places
 
 
-def _levels(
-    grid: Grid, genes: Axis, values: np.ndarray, text: np.ndarray, samples: list[int], places: list[int]
-) -> np.ndarray:
+def _levels(genes: Axis, values: np.ndarray, text: np.ndarray, samples: list[int], places: list[int]) -> np.ndarray:
     """Copy out samples by genes, refusing any cell that is not a usable number or a gap."""
-    in_rows, levels = genes.kind == "rows", np.empty((len(samples), len(places)))
+    grid, in_rows, levels = genes.grid, genes.kind == "rows", np.empty((len(samples), len(places)))
     for start in range(0, len(places), 256):  # in blocks, which a table with genes in rows turns quickly
         levels[:, start : start + 256] = values[:, places[start : start + 256]][samples]
 
@@ -398,9 +384,9 @@ def _orient(roles: Roles, wanted: Sequence[str], genes_in: Orientation | None) -
     blank = [""] * len(grid.row_numbers)
     headed = [(grid.header[column], names) for column, names in roles.names.items()] or [("", blank)]
     namings = {"rows": headed, "columns": [("", grid.header), *grid.other_headers.items()]}
-    downs = [Axis("rows", names, grid.row_numbers, roles.label_rows, roles.filled_rows) for _, names in headed]
+    downs = [Axis(grid, "rows", names, grid.row_numbers, roles.label_rows, roles.filled_rows) for _, names in headed]
     numbers, labels = range(1, len(grid.header) + 1), roles.label_columns
-    alongs = [Axis("columns", names, numbers, labels, roles.filled_columns) for _, names in namings["columns"]]
+    alongs = [Axis(grid, "columns", names, numbers, labels, roles.filled_columns) for _, names in namings["columns"]]
 
     def found(axis: Axis) -> tuple[int, int]:
         places = [axis.find(name) for name in wanted]
@@ -450,9 +436,9 @@ def _settle(roles: Roles, rows: Axis, wanted: Sequence[str], on_both: bool) -> O
     raise TransnetError(f'{grid.source}: {cause}. Set genes_in = "rows" or "columns".')
 
 
-def _locate(source: str, genes: Axis, names: Sequence[str]) -> list[int]:
+def _locate(genes: Axis, names: Sequence[str]) -> list[int]:
     """Return the one place of each name, or say which are missing or repeated."""
-    places = [genes.find(name) for name in names]
+    source, places = genes.grid.source, [genes.find(name) for name in names]
     if missing := [name for name, at in zip(names, places, strict=True) if not at]:
         known = [name for name, label in zip(genes.names, genes.labels, strict=True) if name and not label]
         raise TransnetError(
@@ -473,36 +459,31 @@ def _date_note(names: Iterable[str]) -> str:
     return f"A spreadsheet seems to have turned gene names into dates: {listed(dates)}." if dates else ""
 
 
-def _cells(grid: Grid, genes: Axis, place: int, kept: list[int]) -> list[str]:
-    return [grid.cell(place, at) if genes.kind == "rows" else grid.cell(at, place) for at in kept]
-
-
-def _annotation(grid: Grid, genes: Axis, key: str, name: str, kept: list[int]) -> list[str]:
+def _annotation(genes: Axis, key: str, name: str, kept: list[int]) -> list[str]:
     """Return the cells of the `kept` samples in the row or column that the scenario's `key` names."""
     places = genes.find(name)
-    above = grid.above if genes.kind == "rows" else {}
+    above = genes.grid.above if genes.kind == "rows" else {}
     if len(places) == 1:
-        return _cells(grid, genes, places[0], kept)
+        return genes.cells(places[0], kept)
     if found := name_finder(list(above))(name.lstrip("!")):
         return [above[found[0]][at] for at in kept]
     choices = [other for other, label in zip(genes.names, genes.labels, strict=True) if label and other]
     choices += reversed(above)
     what = f"file, and no single {genes.kind[:-1]}" if key == "groups" else f"single {genes.kind[:-1]}"
     raise TransnetError(
-        f"{key} is {name!r}, which names no {what} of {grid.source}.{did_you_mean(name, choices)}"
+        f"{key} is {name!r}, which names no {what} of {genes.grid.source}.{did_you_mean(name, choices)}"
         + (f" Its {genes.kind} of labels are {listed(choices, 10)}." if choices else "")
         + (' For times in the samples\' names, set it to "header".' if key == "time" else "")
     )
 
 
-def _times(
-    grid: Grid, genes: Axis, time: str, kept: list[int], samples: list[str]
-) -> tuple[np.ndarray, list[str], bool]:
+def _times(genes: Axis, time: str, kept: list[int], samples: list[str]) -> tuple[np.ndarray, list[str], bool]:
     """Return the `kept` samples' times, the series that their names show, and whether the names gave the times."""
+    grid = genes.grid
     is_named = genes.find(time) or name_finder(list(grid.above))(time)
     words = ["header", "time", grid.header[0].casefold()] if genes.kind == "rows" else ["header"]
     in_names = not is_named and time.casefold() in words
-    cells = samples if in_names else _annotation(grid, genes, "time", time, kept)
+    cells = samples if in_names else _annotation(genes, "time", time, kept)
     numbers = list(map(find_style(cells, "", grid.source).value, cells))
     times, rest = parse_times(grid.source, cells, numbers, loosely=time == "header")
     if without := [f"{samples[at]} ({cells[at]!r})" for at in np.flatnonzero(~np.isfinite(times))]:
@@ -512,11 +493,11 @@ def _times(
     return times, rest if in_names and 1 < len(set(rest)) < len(rest) else named_series(samples, times), in_names
 
 
-def _check_replicates(sieve: Sieve, grid: Grid, genes: Axis, kept: list[int], moments: list[tuple[str, float]]) -> None:
+def _check_replicates(sieve: Sieve, genes: Axis, kept: list[int], moments: list[tuple[str, float]]) -> None:
     """Ask before samples are averaged, if a strain or a dose tells them apart at each of these `moments`."""
-    count = len(genes.names)
+    grid, count = genes.grid, len(genes.names)
     places = [at for at in range(count) if genes.labels[at] or (not grid.genes_in and min(at, count - at) <= 10)]
-    lines = {genes.called[at]: _cells(grid, genes, at, kept) for at in places}
+    lines = {genes.called[at]: genes.cells(at, kept) for at in places}
     lines |= {name: [cells[at] for at in kept] for name, cells in grid.above.items() if genes.kind == "rows"}
     for name, cells in lines.items():
         seen: dict[tuple[str, float], set[str]] = {}
@@ -533,14 +514,12 @@ def _check_replicates(sieve: Sieve, grid: Grid, genes: Axis, kept: list[int], mo
             raise Doubt(f"{grid.source} has samples of one time that differ in {name}. Are they replicates?", choices)
 
 
-def _groups(
-    grid: Grid, genes: Axis, groups: str | Path, kept: list[int], samples: list[str], notes: list[str]
-) -> tuple[str, ...]:
+def _groups(genes: Axis, groups: str | Path, kept: list[int], samples: list[str], notes: list[str]) -> tuple[str, ...]:
     """Return a label for each of the `kept` samples, whose names are `samples`."""
     if isinstance(groups, Path) or (not genes.find(groups) and os.path.isfile(groups)):
         source, labels = str(groups), _from_file(Path(groups), samples, notes)
     else:
-        source, labels = grid.source, _annotation(grid, genes, "groups", groups, kept)
+        source, labels = genes.grid.source, _annotation(genes, "groups", groups, kept)
     if without := [name for name, label in zip(samples, labels, strict=True) if label.casefold() in _NO_GROUP]:
         raise TransnetError(f"{source} gives no group for the samples {listed(without)}. Give each sample one.")
     # Two spellings of one group would put its samples on both sides of a fold.
@@ -558,10 +537,9 @@ def _from_file(path: Path, samples: list[str], notes: list[str]) -> list[str]:
     rows = [row for row in rows if sum(map(bool, row)) > 1 and not is_comment(row[0])]
     if not rows:
         raise TransnetError(f"{path} needs two columns: each sample's name, then its group.")
-    width = max(map(len, rows))
-    if len(rows[0]) == width - 1:
+    if len(rows[0]) == max(map(len, rows)) - 1:
         rows[0].insert(0, "")  # R's short header
-    columns = list(zip(*(row + [""] * (width - len(row)) for row in rows), strict=True))
+    columns = list(zip_longest(*rows, fillvalue=""))
     folded = {sample.casefold() for sample in samples}
     names = max(columns, key=lambda column: len(folded.intersection(map(str.casefold, column))))
     after = columns.index(names) + 1

@@ -173,27 +173,24 @@ def workbook_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
     return source, [(number, [spell(cell).replace("\0", "") for cell in row]) for number, row in enumerate(rows, 1)]
 
 
-def _headings(frame: pd.DataFrame) -> list[str]:
-    return ["" if name is None else spell(name) for name in [*frame.index.names, *frame.columns]]
-
-
-def _split(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, list[str]]]:
-    """Return the columns of numbers, and the index and other columns as text, by their places in a saved table."""
+def _split(frame: pd.DataFrame) -> tuple[list[str], pd.DataFrame, dict[int, list[str]]]:
+    """Return the headings; then, by their places in a saved table, the columns of numbers and the rest as text."""
+    headings = ["" if name is None else spell(name) for name in [*frame.index.names, *frame.columns]]
     levels, is_number = frame.index.nlevels, np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
     others = {level: frame.index.get_level_values(level) for level in range(levels)}
     others |= {levels + at: frame.iloc[:, at] for at in np.flatnonzero(~is_number).tolist()}
     texts = {at: ["" if gap else spell(c) for c, gap in zip(cs, cs.isna(), strict=True)] for at, cs in others.items()}
     numbers = frame.iloc[:, is_number].to_numpy(float, na_value=np.nan)
-    return pd.DataFrame(numbers, columns=levels + np.flatnonzero(is_number), copy=False), texts
+    return headings, pd.DataFrame(numbers, columns=levels + np.flatnonzero(is_number), copy=False), texts
 
 
 def parse_frame(frame: pd.DataFrame, source: str = "The DataFrame") -> Grid:
     """Take a DataFrame as the table that it would save: its index, then its columns."""
     if frame.columns.nlevels > 1:
         raise TransnetError(f"{source} has several levels of column names. Keep one.")
-    header = [clean_name(name) for name in _headings(frame)]
-    check_size(source, len(frame), len(header))
-    numbers, texts = _split(frame)
+    check_size(source, len(frame), frame.index.nlevels + len(frame.columns))
+    headings, numbers, texts = _split(frame)
+    header = [clean_name(name) for name in headings]
     values = np.empty((len(frame), len(header)))
     values[:, numbers.columns] = numbers
     value = functools.cache(NumberStyle().value)
@@ -210,12 +207,12 @@ def write_frame(frame: Any, path: Path) -> None:
         parts = {name: getattr(frame, name) for name in ("X", "layers", "raw")}
         type(frame)(obs=frame.obs.copy(), var=frame.var.copy(), **parts).write_h5ad(path)
         return
-    (numbers, texts), levels = _split(frame), frame.index.nlevels
+    (headings, numbers, texts), levels = _split(frame), frame.index.nlevels
     with open(path, "w", encoding="utf-8", newline="") as file:
         listed = " ".join(str(at + 1) for at in texts)
         file.write(f"# A DataFrame saved by transnet. Index columns: {levels}. Text columns: {listed}.\n")
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(as_text_cell(re.sub(r"\s", " ", name)) for name in _headings(frame))
+        writer.writerow(as_text_cell(re.sub(r"\s", " ", name)) for name in headings)
         for row, cells in enumerate(map(np.ndarray.tolist, numbers.to_numpy())):
             for at, column in texts.items():
                 cells.insert(at, as_text_cell(re.sub(r"\s", " ", column[row])))
