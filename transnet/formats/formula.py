@@ -113,11 +113,8 @@ class _Parser:
         return is_there
 
     def expected(self, what: str) -> NoReturn:
-        found = (
-            "the formula ends"
-            if self.kind == "end"
-            else f"found {self.text[self.place : self.end].rstrip('`') or '`'!r}"
-        )
+        spelt = self.text[self.place : self.end].rstrip("`") or "`"
+        found = "the formula ends" if self.kind == "end" else f"found {spelt!r}"
         hint = ""
         if self.token in _INSTEAD:
             hint = f" Write {_INSTEAD[self.token]}."

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-_ONE, _ZERO, _MINUS_ONE = (f'<cn sbml:units="dimensionless">{value}</cn>' for value in (1, 0, -1))
+_ONE, ZERO, _MINUS_ONE = (f'<cn sbml:units="dimensionless">{value}</cn>' for value in (1, 0, -1))
 
 
 class GateForm(NamedTuple):
@@ -37,7 +37,7 @@ GATE_FORMS = {
     "threshold": GateForm(
         "+1 if the weighted sum of its regulators' levels was above 0, and otherwise -1",
         [[(-5, -3), (0, -3), (0, 3), (5, 3)]],
-        f"<piecewise><piece>{_ONE}<apply><gt/>{{}}{_ZERO}</apply></piece>"
+        f"<piecewise><piece>{_ONE}<apply><gt/>{{}}{ZERO}</apply></piece>"
         f"<otherwise>{_MINUS_ONE}</otherwise></piecewise>",
         is_bounded=True,
     ),

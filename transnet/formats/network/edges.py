@@ -149,19 +149,12 @@ NETWORK_NUMBERS = {"response": "response time", "development_steps": "limit of s
 
 def as_numbers(graph: nx.DiGraph, where: str) -> None:
     """Turn the numbers of genes and of the network into floats, since some formats hold only text."""
-    holders = [
-        (data, key, f"the {GENE_NUMBERS[key]} of {gene}")
-        for gene, data in graph.nodes(data=True)
-        for key in GENE_NUMBERS
-    ]
-    for holder, key, what in [
-        *holders,
-        *((graph.graph, key, f"the {words}") for key, words in NETWORK_NUMBERS.items()),
-    ]:
-        if key in holder:
+    holders = [(data, GENE_NUMBERS, f" of {gene}") for gene, data in graph.nodes(data=True)]
+    for holder, names, whose in [*holders, (graph.graph, NETWORK_NUMBERS, "")]:
+        for key in (key for key in names if key in holder):
             if not math.isfinite(number := _number(holder[key])) or (key in NETWORK_NUMBERS and number <= 0):
                 wanted = "a number above 0" if key in NETWORK_NUMBERS else "a finite number"
-                raise TransnetError(f"{where}: {what} is {holder[key]!r}, and should be {wanted}.")
+                raise TransnetError(f"{where}: the {names[key]}{whose} is {holder[key]!r}, and should be {wanted}.")
             holder[key] = number
 
 

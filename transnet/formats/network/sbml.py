@@ -8,11 +8,10 @@ from xml.sax.saxutils import quoteattr
 import networkx as nx
 
 from transnet.errors import TransnetError
-from transnet.formats.gates import GATE_FORMS
+from transnet.formats.gates import GATE_FORMS, ZERO
 from transnet.formats.network.edges import NETWORK_NUMBERS, add_edge
 
 _NAMESPACE = "urn:transnet:network"
-_ZERO = '<cn sbml:units="dimensionless">0</cn>'
 
 
 def sbml_text(graph: nx.DiGraph) -> str:
@@ -51,9 +50,8 @@ def sbml_text(graph: nx.DiGraph) -> str:
 
     def parameter(name: str, value: float, tag: str, **attributes: str) -> str:
         name = _new_id(name, taken)
-        _annotate(
-            _set(model.createParameter(), Id=name, Value=0.0, Units="dimensionless", Constant=True), tag, **attributes
-        )
+        element = _set(model.createParameter(), Id=name, Value=0.0, Units="dimensionless", Constant=True)
+        _annotate(element, tag, **attributes)
         values[name] = value
         return name
 
@@ -75,19 +73,17 @@ def sbml_text(graph: nx.DiGraph) -> str:
         )
         if described:
             _annotate(species, "gene", **described)
-        own, terms = ids[gene], []
+        own, gate, terms = ids[gene], data.get("gate", "linear"), []
         for regulator, _, weight in graph.in_edges(gene, data="weight"):
             name = parameter(f"w_{ids[regulator]}_{own}", weight, "edge", regulator=ids[regulator], target=own)
             terms.append(_apply("times", _symbol(name), _symbol(ids[regulator])))
-        if "basal" in data and data.get("gate") != "product":
+        if "basal" in data and gate != "product":
             terms.append(_symbol(parameter(f"b_{own}", data["basal"], "basal", gene=own)))
-        if GATE_FORMS[data.get("gate", "linear")].is_logic:
+        if GATE_FORMS[gate].is_logic:
             read = (ids[name] for name, _, weight in graph.in_edges(gene, data="weight") if weight)
-            terms = [_apply("gt", _symbol(name), _ZERO) for name in read] or ["<false/>"]
-        if terms or data.get("gate") == "threshold":
-            reaction = _add_reaction(
-                model, _new_id(f"synthesis_{own}", taken), _gate(data.get("gate"), terms), response
-            )
+            terms = [_apply("gt", _symbol(name), ZERO) for name in read] or ["<false/>"]
+        if terms or gate == "threshold":
+            reaction = _add_reaction(model, _new_id(f"synthesis_{own}", taken), _level(gate, terms), response)
             _set(reaction.createProduct(), Species=own, Stoichiometry=1.0, Constant=True)
             for regulator in graph.pred[gene]:
                 if regulator != gene:
@@ -162,10 +158,10 @@ def _apply(operator: str, *operands: str) -> str:
     return f"<apply><{operator}/>{''.join(operands)}</apply>"
 
 
-def _gate(gate: str | None, terms: list[str]) -> str:
+def _level(gate: str, terms: list[str]) -> str:
     """The level to which a gene relaxes."""
-    form = GATE_FORMS[gate or "linear"]
-    return form.rate_law.format(_apply(form.joins, *terms) if len(terms) > 1 else "".join(terms) or _ZERO)
+    form = GATE_FORMS[gate]
+    return form.rate_law.format(_apply(form.joins, *terms) if len(terms) > 1 else "".join(terms) or ZERO)
 
 
 def _add_reaction(model: Any, name: str, level: str, response: str | None) -> Any:

@@ -15,7 +15,8 @@ from transnet.formats.table.grid import GAPS, NumberStyle, extent, find_style, i
 from transnet.formats.text import as_text_cell, find_separator, from_text_cell, split_rows
 from transnet.wording import listed
 
-_NUMBERS = ("weight", "basal", "response", "start_level", "development_steps")
+_OF_A_GENE = ("gate", "basal", "start_level")
+_NUMBERS = ("weight", "basal", "start_level", "response", "development_steps")
 _TRUE, _FALSE = ("true", "1", "yes"), ("false", "0", "no")
 _ADVICE = "Give each edge a row, under a header such as regulator,target,weight."
 _NAMING = "Head them regulator, target and weight or effect, or name them with --columns (in Python, columns=)."
@@ -64,15 +65,11 @@ def table_text(graph: nx.DiGraph, separator: str) -> str:
     """Return a table of the edges, then of the genes that no edge would describe."""
     roles = nx.get_node_attributes(graph, "role")
     unregulated = (gene for gene in graph if not graph.pred[gene])
-    lone = (
-        gene
-        for gene in unregulated
-        if not graph.succ[gene] or graph.nodes[gene].keys() & {"gate", "basal", "start_level"}
-    )
+    lone = (gene for gene in unregulated if not graph.succ[gene] or graph.nodes[gene].keys() & _OF_A_GENE)
     edges: list[Any] = [*graph.edges(data=True), *(("", gene, {}) for gene in lone)]
     # The role columns also tell the reader that a row may hold a lone gene.
     width = 6 if roles or len(edges) > graph.number_of_edges() else 4
-    kept = [key for key in ("gate", "basal", "start_level") if nx.get_node_attributes(graph, key)]
+    kept = [key for key in _OF_A_GENE if nx.get_node_attributes(graph, key)]
     titles = {"response": "response_time", "development_steps": "development_steps"}
     shared = {title: graph.graph[key] for key, title in titles.items() if key in graph.graph}
     headings = ["regulator", "target", "weight", "interaction", "regulator_role", "target_role"][:width]
@@ -109,7 +106,8 @@ def parse_table(text: str, where: str, named: Named, target_first: bool) -> nx.D
                 f"Quote any cell that holds the separator, and start remarks with #. {_ADVICE}"
             )
         cell = {meaning: from_text_cell(row.cell(*found)) for meaning, found in columns.items()}
-        weight, level, time, start, steps = (_weight(cell.get(key, ""), styles[key], place) for key in _NUMBERS)
+        numbers = {key: _weight(cell.get(key, ""), style, place) for key, style in styles.items()}
+        weight = numbers.pop("weight")
         ends = [end for end in ("regulator", "target") if cell[end]]
         if len(ends) < 2 and not (ends == ["target"] and "target_role" in cell and weight is None):
             raise TransnetError(f"{place}: {row} lacks a regulator or a target. {_ADVICE}")
@@ -121,13 +119,8 @@ def parse_table(text: str, where: str, named: Named, target_first: bool) -> nx.D
             raise TransnetError(f"{place}: {row} is undirected, so it does not say which gene regulates which.")
         for end in ends:
             graph.add_node(cell[end], **({"role": role} if (role := cell.get(f"{end}_role")) else {}))
-        for holder, key, value in (
-            (graph.nodes[cell["target"]], "gate", cell.get("gate") or None),
-            (graph.nodes[cell["target"]], "basal", level),
-            (graph.nodes[cell["target"]], "start_level", start),
-            (graph.graph, "response", time),
-            (graph.graph, "development_steps", steps),
-        ):
+        for key, value in {"gate": cell.get("gate") or None, **numbers}.items():
+            holder = graph.nodes[cell["target"]] if key in _OF_A_GENE else graph.graph
             if value is not None and holder.setdefault(key, value) != value:
                 raise TransnetError(f"{place}: {row} has the {key} {value}, but an earlier row has {holder[key]}.")
         if cell.get("present", "1") not in ("0", "1"):
@@ -233,11 +226,8 @@ def _is_unlike(top: Row, below: list[Row]) -> bool:
     if any(map(_is_value, top.cells)) or any(cell in top.cells[:2] for row in below for cell in row.cells[:2]):
         return False
     columns = [(cell, [row.cell(at) for row in below[:50]]) for at, cell in enumerate(top.cells)]
-    if (
-        _has_heading_words(" ".join(top.cells))
-        or below
-        and any(cell and all(map(_is_value, cells)) for cell, cells in columns)
-    ):
+    heads_values = below and any(cell and all(map(_is_value, cells)) for cell, cells in columns)
+    if heads_values or _has_heading_words(" ".join(top.cells)):
         return True
     traits = (str.isupper, re.compile(r"\d").search)
     return len(below) > 2 and any(all(all(map(has, c)) and not has(h) for h, c in columns[:2]) for has in traits)
