@@ -410,10 +410,8 @@ def _fill_circuit(defaults: Defaults, problem: Problem) -> None:
     if not (scenario.population or scenario.plugins):
         accuracy = min(scenario.epsilon or math.inf, 0.01 * problem.variance)
         tolerance = _MEASURED_CIRCUIT_TOLERANCE * problem.variance if problem.is_measured else accuracy / 8
-        tolerance, brood = (
-            tolerance / problem.outputs,
-            (20 * problem.factors + 500) * _outputs_to_evolve(scenario, problem),
-        )
+        tolerance /= problem.outputs
+        brood = (20 * problem.factors + 500) * _outputs_to_evolve(scenario, problem)
         fill("selection.tolerance", rounded(tolerance))
         fill("mutation.offspring", count(brood))
         if problem.is_measured and depth == 1:  # it stays at its optimum, where only a small nudge is neutral

@@ -340,16 +340,13 @@ def closing_edges(graph: nx.DiGraph) -> list[Edge]:
 
 def edges_into_sources(graph: nx.DiGraph) -> list[Edge]:
     """Of each set of genes that only regulate one another, one becomes a factor. These edges regulate it."""
-    parts = nx.condensation(graph)
-    sources = [_masters_first(graph, parts.nodes[part]["members"])[0] for part in parts if not parts.pred[part]]
+    sources = [_masters_first(graph, genes)[0] for genes in nx.attracting_components(graph.reverse(copy=False))]
     return sorted(graph.in_edges(sources))
 
 
 def sinks(graph: nx.DiGraph) -> list[str]:
     """The regulated genes that regulate nothing, or nothing but one another."""
-    parts = nx.condensation(graph)
-    genes = (gene for part in parts if not parts.succ[part] for gene in parts.nodes[part]["members"])
-    return sorted(gene for gene in genes if graph.pred[gene])
+    return sorted(gene for genes in nx.attracting_components(graph) for gene in genes if graph.pred[gene])
 
 
 def spell_as_table(scenario: Scenario, factors: list[str], outputs: list[str]) -> None:

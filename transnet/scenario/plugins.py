@@ -25,12 +25,6 @@ def replaces_target(plugins: Mapping[Any, Any] | None) -> bool:
     return any(name in (plugins or ()) for name in ("target", "fitness"))
 
 
-def making_way(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """With a target or a fitness plug-in, the scenario's targets are optional."""
-    plugins = settings.get("plugins")
-    return {"target": {}, **settings} if isinstance(plugins, dict) and replaces_target(plugins) else settings
-
-
 def keep_only_names(scenario: Scenario) -> None:
     """Beside such a plug-in the targets, once checked, only name the outputs."""
     if replaces_target(scenario.plugins):
@@ -122,11 +116,8 @@ def _question_conflicts(scenario: Scenario) -> Iterator[str]:
             yield f"question.measure is {name!r}, which is only taken if `measures` lists it. Add it there."
         elif question.phases and name not in OF_PHASES:
             yield f"question.phases can compare {', '.join(OF_PHASES)}; not {name!r}."
-    keys = [
-        "variant",
-        *Scenario.model_fields,
-        *(f"{name}.{key}" for name in SECTIONS for key in SECTIONS[name].model_fields),
-    ]
+    in_sections = (f"{name}.{key}" for name in SECTIONS for key in SECTIONS[name].model_fields)
+    keys = ["variant", *Scenario.model_fields, *in_sections]
     for key in question.across or ():
         if ".".join([part for part in key.split(".") if not part.isdecimal()][:2]) not in keys:
             yield f'question.across should be a varied key or "variant", not {key!r}.{did_you_mean(key, keys)}'

@@ -5,7 +5,7 @@ The keys' docstrings are the manual's reference: `python scripts/write_reference
 
 import math
 import re
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
@@ -80,6 +80,14 @@ def _shape(value: Any) -> str:
     return "<text>" if isinstance(value, str) else "<several>" if isinstance(value, list | dict) else "<number>"
 
 
+def _first_if(kind: type) -> Discriminator:
+    return Discriminator(lambda value: "<first>" if isinstance(value, kind) else "<second>")
+
+
+First, Second = TypeVar("First"), TypeVar("Second")
+# A value is checked as only one of the two, so that a mistake has one message. Messages leave out tags in <>.
+Either = Annotated[First, Tag("<first>")] | Annotated[Second, Tag("<second>")]
+
 Whole = Annotated[int, BeforeValidator(_whole)]
 Count = Annotated[Whole, Field(ge=1)]
 Generation = Annotated[Count, Field(le=MAX_GENERATIONS)]
@@ -113,36 +121,22 @@ MeasureName = Literal[
     "feed_forward_incoherent_1", "feed_forward_incoherent_2", "feed_forward_incoherent_3", "feed_forward_incoherent_4",
     "positive_feedback", "negative_feedback", "positive_autoregulation", "negative_autoregulation", AssayName,
 ]  # fmt: skip
-Measure = Annotated[  # the user's own are functions by name; in a saved scenario, their names
-    Annotated[MeasureName, Tag("<text>")] | Annotated[dict[Name, Any], Tag("<several>")],
-    Discriminator(lambda value: "<several>" if isinstance(value, dict) else "<text>"),
-]
+# The user's own are functions by name; in a saved scenario, their names.
+Measure = Annotated[Either[dict[Name, Any], MeasureName], _first_if(dict)]
 Factors = Annotated[
     Annotated[Whole, Field(ge=0, le=MAX_FACTORS), Tag("<number>")]
     | Annotated[list[Name], Field(min_length=1), Tag("<several>")]
     | Annotated[str, Tag("<text>")],
     Discriminator(_shape),
 ]
-Samples = Annotated[
-    Annotated[Count, Field(le=MAX_SAMPLES), Tag("<number>")] | Annotated[Literal["exact"], Tag("<text>")],
-    Discriminator(lambda value: "<text>" if isinstance(value, str) else "<number>"),
+Samples = Annotated[Either[Literal["exact"], Annotated[Count, Field(le=MAX_SAMPLES)]], _first_if(str)]
+SampleNames = Annotated[Either[Annotated[list[Name], Field(min_length=1)], Name], _first_if(list)]
+Entry = Annotated[  # a gene's gate or basal level, or a regulator's weight
+    Either[Gate, Weight],
+    Discriminator(lambda value: "<first>" if isinstance(value, str) and value in GATES else "<second>"),
 ]
-SampleNames = Annotated[
-    Annotated[list[Name], Field(min_length=1), Tag("<several>")] | Annotated[Name, Tag("<text>")],
-    Discriminator(lambda value: "<several>" if isinstance(value, list) else "<text>"),
-]
-Entry = Annotated[  # a regulator's weight, or a gene's basal level or gate
-    Annotated[Weight, Tag("<number>")] | Annotated[Gate, Tag("<text>")],
-    Discriminator(lambda value: "<text>" if isinstance(value, str) and value in GATES else "<number>"),
-]
-Regulation = Annotated[
-    Annotated[dict[Name, Entry], Tag("<several>")] | Annotated[Weight, Tag("<number>")],
-    Discriminator(lambda value: "<several>" if isinstance(value, dict) else "<number>"),
-]
-Start = Annotated[
-    Annotated[dict[Name, Regulation], Tag("<several>")] | Annotated[str, Tag("<text>")],
-    Discriminator(lambda value: "<text>" if isinstance(value, str) else "<several>"),
-]
+Regulation = Annotated[Either[dict[Name, Entry], Weight], _first_if(dict)]
+Start = Annotated[Either[str, dict[Name, Regulation]], _first_if(str)]
 
 
 class Section(BaseModel):
@@ -240,22 +234,13 @@ def _as_clone(value: Any) -> Any:
     return {"organism": value[0], "count": value[1]} if isinstance(value, list) and len(value) == 2 else value
 
 
-Founders = Annotated[
-    Annotated[list[Annotated[FrozenSection, BeforeValidator(_as_clone)]], Field(min_length=1), Tag("<list>")]
-    | Annotated[Start, Tag("<one>")],
-    Discriminator(lambda value: "<list>" if isinstance(value, list) else "<one>"),
-]
-
-
+Clones = Annotated[list[Annotated[FrozenSection, BeforeValidator(_as_clone)]], Field(min_length=1)]
+Founders = Annotated[Either[Clones, Start], _first_if(list)]
 Values = Annotated[list[Weight], Field(min_length=1, max_length=MAX_VALUES)]
-Regulators = Annotated[  # a list as it is typed; a table where it stands for a network, which may hold other genes too
-    Annotated[list[Name], BeforeValidator(_one_or_several), Tag("<list>")] | Annotated[dict[Name, Any], Tag("<one>")],
-    Discriminator(lambda value: "<one>" if isinstance(value, dict) else "<list>"),
+Regulators = Annotated[  # a table where it stands for a network, which may hold other genes too; a list as it is typed
+    Either[dict[Name, Any], Annotated[list[Name], BeforeValidator(_one_or_several)]], _first_if(dict)
 ]
-Allowed = Annotated[
-    Annotated[dict[Name, Regulators], Tag("<several>")] | Annotated[str, Tag("<text>")],
-    Discriminator(lambda value: "<text>" if isinstance(value, str) else "<several>"),
-]
+Allowed = Annotated[Either[str, dict[Name, Regulators]], _first_if(str)]
 
 
 def _pair(value: Any) -> Any:
@@ -400,11 +385,8 @@ class TimeSection(Section):
     """A gene closes one part in so many of its gap in a step. Default: 1"""
 
 
-StartingLevels = Annotated[
-    Annotated[dict[Name, Annotated[float, Field(ge=-1e6, le=1e6)]], Tag("<several>")]
-    | Annotated[Literal["random"], Tag("<text>")],
-    Discriminator(lambda value: "<text>" if isinstance(value, str) else "<several>"),
-]
+Level = Annotated[float, Field(ge=-1e6, le=1e6)]
+StartingLevels = Annotated[Either[Literal["random"], dict[Name, Level]], _first_if(str)]
 
 
 class DevelopmentSection(Section):

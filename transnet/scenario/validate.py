@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from transnet.errors import TransnetError, did_you_mean
 from transnet.formats.formula import parse
 from transnet.scenario.features import LAG, Features, Genes, refusals
-from transnet.scenario.plugins import keep_only_names, making_way, measure_conflicts, plugin_conflicts, replaces_target
+from transnet.scenario.plugins import keep_only_names, measure_conflicts, plugin_conflicts, replaces_target
 from transnet.scenario.schema import (
     MAX_FIXED_GENES,
     MAX_POPULATION,
@@ -45,9 +45,11 @@ _KINDS_WITH |= {"modules": ["modules"], "chance_on": ["binary"], "smoothness": [
 
 def validate(settings: Mapping[str, Any]) -> Scenario:
     """Return the scenario that `settings` describe, or raise a TransnetError that lists their problems."""
+    implied: dict[str, Any] = {"environment": {}} if settings.get("development") is not None else {}
+    if isinstance(plugins := settings.get("plugins"), dict) and replaces_target(plugins):
+        implied["target"] = {}
     try:
-        implied: dict[str, Any] = {"environment": {}} if settings.get("development") is not None else {}
-        scenario = Scenario.model_validate(implied | dict(making_way(settings)))
+        scenario = Scenario.model_validate(implied | dict(settings))
     except ValidationError as error:
         problems = [_describe(problem) for problem in error.errors()]
     else:
