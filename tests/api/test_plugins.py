@@ -114,6 +114,22 @@ def test_a_nonlinear_target_gets_its_best_linear_fit_and_a_labelled_estimate():
     assert "estimate" in result.notes[0]
 
 
+@pytest.mark.parametrize(
+    "plugin",
+    [{"target": lambda levels: levels[:, :2]}, {"fitness": lambda own, levels: -((own - levels[:, :2]) ** 2).sum(1)}],
+    ids=["target", "fitness"],
+)
+def test_weights_that_a_plugin_replaces_change_nothing_and_are_noted(plugin, tmp_path):
+    scenario = {**SMALL, "generations": 2}
+    plain = transnet.run({**scenario, "target": [{"gene": "x"}, {"gene": "y"}]}, **plugin)
+    targets = [{"gene": "x"}, {"gene": "y", "weights": {"TF0": 30.0}}]
+    given = transnet.run({**scenario, "target": targets}, out=tmp_path / "r", **plugin)
+    assert given.history.equals(plain.history) and given.scenario["network"] == plain.scenario["network"]
+    (note,) = set(given.notes) ^ set(plain.notes)
+    assert note.startswith(f"target.weights has no effect with a {min(plugin)} plug-in.")
+    assert transnet.load(tmp_path / "r").notes == transnet.run(given.scenario, **plugin).notes == given.notes
+
+
 def test_a_loss_plugin_is_what_is_reported():
     # With no edges the absolute error of a uniform of variance 1 has the mean sqrt(3) / 2.
     scenario = {**SMALL, "generations": 0, "target": {"weights": {"TF0": 1.0}}}

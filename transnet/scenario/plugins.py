@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
 from transnet.errors import did_you_mean
-from transnet.scenario.schema import SECTIONS, AssayName, MeasureName, Plugin, Scenario, TargetSection
+from transnet.scenario.schema import SECTIONS, TARGET_PLUGINS, AssayName, MeasureName, Plugin, Scenario, TargetSection
 
 PLUGINS: tuple[str, ...] = get_args(Plugin)
 
@@ -22,17 +22,18 @@ def replaces_loss(plugins: Mapping[Any, Any] | None) -> bool:
 
 
 def replaces_target(plugins: Mapping[Any, Any] | None) -> bool:
-    return any(name in (plugins or ()) for name in ("target", "fitness"))
+    return not TARGET_PLUGINS.isdisjoint(plugins or ())
 
 
-def keep_only_names(scenario: Scenario) -> None:
-    """Beside such a plug-in the targets, once checked, only name the outputs."""
+def set_targets_aside(scenario: Scenario) -> None:
+    """Beside such a plug-in the targets, once checked, only name the outputs. Weights stay, to be noted as idle."""
     if replaces_target(scenario.plugins):
-        genes: list[str | None] = []
+        named: list[TargetSection] = []
         for section in scenario.target:
             gene = section.gene or section.column
-            genes += [f"{gene or 'output'}{n + 1}" for n in range(section.outputs)] if section.outputs else [gene]
-        scenario.target = [TargetSection(gene=gene) for gene in genes]
+            genes = [f"{gene or 'output'}{n + 1}" for n in range(section.outputs)] if section.outputs else [gene]
+            named += [TargetSection(gene=each, weights=section.weights) for each in genes]
+        scenario.target = named
 
 
 def plugin_conflicts(scenario: Scenario) -> Iterator[str]:

@@ -34,7 +34,9 @@ def is_frame(value: Any) -> bool:
 
 
 def value_at(holder: Any, key: str) -> Any:
-    """The value of a dotted key in a scenario or in its settings, or None."""
+    """The value of a dotted key in a scenario or in its settings, or None. Of a scenario's targets, the first given."""
+    if isinstance(holder, Scenario) and key.startswith("target."):
+        return next(filter(None, (value_at(each, key.removeprefix("target.")) for each in holder.target)), None)
     for name in key.split("."):
         holder = holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
     return holder
@@ -100,6 +102,7 @@ Gate = Literal["linear", "sigmoid", "threshold", "product", "nand", "nor"]
 GATES: tuple[str, ...] = get_args(Gate)
 TARGET_KINDS = ("weights", "sparsity", "rank", "column", "formula", "founder")
 Plugin = Literal["mutator", "selection", "environment", "target", "loss", "fitness"]
+TARGET_PLUGINS = frozenset(["target", "fitness"])  # these take the place of the target
 AssayName = Literal[
     "robustness",
     "beneficial_share",
@@ -498,11 +501,12 @@ class Scenario(Section):
         return self.version in ("0.1.0", "0.2.0")
 
     def all_targets(self) -> list[list[TargetSection]]:
-        """The first target, then those of the changes in order."""
-        if not self.changes:
-            return [self.target]
+        """The first target, then those of the changes in order. Weights that a plug-in replaces are left out."""
+        first = self.target
+        if not TARGET_PLUGINS.isdisjoint(self.plugins or ()):
+            first = [section.model_copy(update={"weights": None}) for section in first]
         later = (change.targets or ([change.target] if change.target else []) for change in self.changes)
-        return [self.target, *(target for targets in later for target in targets)]
+        return [first, *(target for targets in later for target in targets)]
 
     def target_sections(self) -> list[TargetSection]:
         """Of all those targets."""

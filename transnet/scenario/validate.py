@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from transnet.errors import TransnetError, did_you_mean
 from transnet.formats.formula import parse
 from transnet.scenario.features import LAG, Features, Genes, refusals
-from transnet.scenario.plugins import keep_only_names, measure_conflicts, plugin_conflicts, replaces_target
+from transnet.scenario.plugins import measure_conflicts, plugin_conflicts, replaces_target, set_targets_aside
 from transnet.scenario.schema import (
     MAX_FIXED_GENES,
     MAX_POPULATION,
@@ -55,7 +55,7 @@ def validate(settings: Mapping[str, Any]) -> Scenario:
     else:
         _complete_environments(scenario)
         problems = list(_target_problems(scenario))
-        keep_only_names(scenario)
+        set_targets_aside(scenario)
         problems += _conflicts(scenario)
     if len(problems) > _MOST_PROBLEMS:
         problems[_MOST_PROBLEMS:] = [f"... and {len(problems) - _MOST_PROBLEMS} more problems."]
@@ -141,7 +141,7 @@ def _environment_conflicts(section: EnvironmentSection) -> Iterator[str]:
 
 
 def _target_problems(scenario: Scenario) -> Iterator[str]:
-    for section in scenario.target_sections():
+    for section in [*scenario.target, *scenario.target_sections()[len(scenario.target) :]]:  # the first as given
         only_names = set(_given(section, TargetSection.model_fields)) <= {"gene", "outputs", "column"}
         if not (only_names and replaces_target(scenario.plugins)):
             yield from _target_conflicts(section, scenario)
