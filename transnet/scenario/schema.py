@@ -86,7 +86,8 @@ def _first_if(kind: type) -> Discriminator:
     return Discriminator(lambda value: "<first>" if isinstance(value, kind) else "<second>")
 
 
-First, Second = TypeVar("First"), TypeVar("Second")
+First = TypeVar("First")
+Second = TypeVar("Second")
 # A value is checked as only one of the two, so that a mistake has one message. Messages leave out tags in <>.
 Either = Annotated[First, Tag("<first>")] | Annotated[Second, Tag("<second>")]
 
