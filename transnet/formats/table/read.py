@@ -359,7 +359,7 @@ def _levels(genes: Axis, values: np.ndarray, text: np.ndarray, samples: list[int
             others = f" There are {wrong.sum():,} such cells." if wrong.sum() > 1 else ""
             raise TransnetError(f"{grid.place(row, column)}: {grid.cell(row, column)[:60]!r} {problem}.{others}")
 
-    if text[samples].any(axis=0)[places].any():
+    if text[samples].any(axis=0).take(places).any():
         advice = "Write a number like the others, or leave the cell empty or NA for a gap"
         wrong, marked = text[np.ix_(samples, places)], grid.where(is_number)
         problem = "has a thousands separator, or another decimal mark than the rest. Write all numbers alike"
