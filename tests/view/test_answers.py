@@ -13,7 +13,7 @@ from transnet.analysis.findings import Fate
 from transnet.analysis.measures import estimate
 from transnet.comparisons.answer import cell_words
 from transnet.scenario.source import overridden, read_settings
-from transnet.view.answer import answer, run_summary
+from transnet.view.answer import answer, run_summary, strengths
 
 BASE = {"seed": 1, "replicates": 8, "environment": {"factors": 4}, "target": {"weights": {"TF0": 1, "TF1": -1}}}
 
@@ -371,3 +371,18 @@ def test_a_truth_table_has_its_rule_and_names_an_input_that_it_ignores():
     result = transnet.run({"seed": 1, "replicates": 3, "environment": {"table": table}, "target": {"column": "GFP"}})
     assert answer(result)[-1] == "In the network with the least loss, GFP = IPTG and not aTc."
     assert sum(note.startswith("GFP does not depend on Ara,") for note in result.notes) == 1
+
+
+def test_one_replicate_with_wrong_rows_is_not_spoken_of_as_several():
+    assert answer(transnet.run("full-adder"))[0].endswith("; the other had 6 right.")
+
+
+def test_a_weight_whose_sign_differs_between_replicates_is_not_shown_as_its_median():
+    change = {"at": 1, "replicates": [0, 1, 2], "target": {"weights": {"TF0": -1, "TF1": -1}}}
+    result = transnet.run(BASE | {"changes": [change]})
+    assert strengths(result.regulators.query("regulator == 'TF0'")) == ["either sign"]
+
+
+def test_advice_for_some_replicates_does_not_repeat_the_answers_reason():
+    result = transnet.run(BASE | {"target": {"sparsity": 2}, "network": {"signs": "activating"}, "replicates": 16})
+    assert re.fullmatch(r"For \d+ of 16 replicates: Remove network.signs.", run_summary(result).blocks[-1].lines[0])

@@ -8,7 +8,8 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from transnet.analysis.floor import FAILURES, Floor, floor_in, judged
+from transnet.analysis.bounds import Floor, floor_in
+from transnet.analysis.floor import FAILURES, judged
 from transnet.analysis.neutrality import Neutrality
 from transnet.compiled.struct import Ints
 from transnet.evaluators.interface import LETHAL_LOSS

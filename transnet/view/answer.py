@@ -144,8 +144,6 @@ def against(contrast: Contrast, measure: str, one: str, baseline: str) -> str:
 
 
 def signs(table: pd.DataFrame) -> list[str]:
-    if "weight" in table:
-        return [_SIGNS["+" if weight > 0 else "-"] for weight in table.weight]
     return [_SIGNS[sign] for sign in table.sign]
 
 
@@ -156,11 +154,10 @@ def strength_name(table: pd.DataFrame) -> str:
 
 def strengths(table: pd.DataFrame, digits: int = 3) -> list[str]:
     """Return a text for each row. Where effects of both signs cancel, their mean would mislead."""
-    if "weight" in table:
-        return [f"{weight:+.{digits}g}" for weight in table.weight]
+    sizes = table["weight" if "weight" in table else "mean_effect"]
     return [
-        _SIGNS[sign] if sign == "+-" else GAP if math.isnan(effect) else f"{effect:+.{digits}g}"
-        for effect, sign in zip(table.mean_effect, table.sign, strict=True)
+        _SIGNS[sign] if sign == "+-" else GAP if math.isnan(size) else f"{size:+.{digits}g}"
+        for size, sign in zip(sizes, table.sign, strict=True)
     ]
 
 
@@ -269,7 +266,9 @@ def _rows(run: RunData) -> str:
     size = f"all {len(rows[0]):,} rows" if len(set(map(len, rows))) == 1 else "all the rows of their tables"
     said = f"{some_replicates(len(rows) - len(others), len(rows))} got {size} right"
     span = " to ".join(f"{count:,}" for count in dict.fromkeys(others[:1] + others[-1:]))
-    who = "those that did not" if len(others) < len(rows) else "they" if len(rows) > 1 else "it"
+    who = "they" if len(rows) > 1 else "it"
+    if len(others) < len(rows):
+        who = "the other" if len(others) == 1 else f"the other {len(others):,}"
     return f"{said}; {who} had {span} right." if others else f"{said}."
 
 
@@ -618,7 +617,7 @@ def run_summary(run: RunData, *, with_regulators: bool = True) -> Summary:
     elif with_regulators and len(run.regulators) and not (run.targets_differ or run.record.problem.is_genome):
         blocks.append(_regulator_table(run))
     given = f"{capital(reason)}. " if reason and any(reason in line for line in said) else ""
-    advice = [line.removeprefix(given) for line in run.advice]
+    advice = [line.replace(given, "", 1) for line in run.advice]
     blocks += [
         Lines(small_print(run) + about_intervals(blocks), "small"),
         Lines(run.notes, "notes"),

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from transnet.analysis.floor import Limits
+from transnet.analysis.bounds import Limits
 from transnet.analysis.measures import standard_of
 from transnet.formats.gates import GATE_FORMS
 from transnet.model.mutants import can_grow

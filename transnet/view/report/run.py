@@ -306,7 +306,9 @@ def _regulators(run: RunData) -> Markup:
     shown["Matters in"] = pd.Series(shares, dtype=object)
     if table.true.any():
         shown["True"] = list(map(_is_true, table.true, table.replicates))
-    shown[strength_name(table)] = table.weight if "weight" in table else strengths(table)
+    shown[strength_name(table)] = strengths(table)
+    if "may_be_chance" in table and table.may_be_chance.any():
+        shown["May be chance"] = table.may_be_chance.map({True: "yes", False: "no"})
     if len(run.record.names.outputs) == 1:
         del shown["Gene"]
     caption = f"Regulators, direct or not (regulators.csv). {_NET_WEIGHT if 'weight' in table else _MEAN_EFFECT}"
