@@ -193,6 +193,7 @@ WITHOUT_EFFECT = (
     Row("mutation.step", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("mutation.add_rate", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("selection.rule", ("a selection plug-in",), "The plug-in picks the survivor."),
+    Row("target.weights", ("a target plug-in", "a fitness plug-in"), "The plug-in says what is best."),
     Row("mutation.step", ("rates that lack nudge and multiply",), "It is the size of those mutations."),
     Row("mutation.step", ("values for every weight",), "A nudge then moves to the next value."),
     Row("mutation.multiply_step", ("rates that lack multiply",), "It is the size of that mutation."),
