@@ -30,6 +30,7 @@ from transnet.evaluators.forward.conditions import (
     ENUMERATED,
     FRESH,
     MUTANT_LEVELS,
+    ONES,
     PARENT_INPUTS,
     PARENT_LEVELS,
     Conditions,
@@ -58,6 +59,7 @@ from transnet.model.mutation import ADD, DELETE, IDENTICAL, NONE, SCALE, Move, c
 _BLOCK = 512  # rows whose levels stay in the nearest cache
 _MUTANT_BLOCK = 128  # rows after which a mutant may be dropped
 _TRIES_BEFORE_NARROWING = 4
+_SURELY_ABOVE = math.sqrt(math.log(1e17) / 2)  # Hoeffding's inequality then fails with a chance below 1e-17
 _UNSEEN = -1  # the replicate whose sample stands for the whole environment
 
 
@@ -93,6 +95,7 @@ class ForwardPass(Evaluator):
     has_inputs: Ints  # of each of the parent's genes
     site_cost: Floats  # NaN where the mutant must be built
     tries: Ints  # of each site, in this brood
+    largest_new_weight: Floats  # of each site: with more, a factor that nothing reads yet is past the horizon
     probe: Move
     cache: LevelCache  # it moves the parent's levels, so it does not go with `prepare`
 
@@ -192,7 +195,7 @@ def new_forward_pass(task: Task, mutator: Mutator, stream: Stream, conditions: C
         parent=parent,
         mutant=mutant,
         has_inputs=most_genes,
-        **dict.fromkeys(("site_cost", "tries"), len(mutator.operator)),
+        **dict.fromkeys(("site_cost", "tries", "largest_new_weight"), len(mutator.operator)),
         probe=Move(),
         cache=LevelCache(),
     )
@@ -307,7 +310,7 @@ def screen_site(forward: ForwardPass, site: int) -> None:
     shape, operator, gene = mutator.parent, mutator.operator[site], mutator.gene[site]
     is_kept = operator == DELETE and (gene < shape.outputs or fan_in(shape, gene) > 1)
     only_shifts_input = is_kept or operator == ADD or operator == SCALE or changes_a_weight(operator)
-    forward.site_cost[site], forward.tries[site] = math.nan, 0
+    forward.site_cost[site], forward.tries[site], forward.largest_new_weight[site] = math.nan, 0, math.inf
     is_summed = sums_its_regulators(gate_of(forward.parent, gene)) and can_patch(mutator, site)
     if only_shifts_input and is_summed and not shape.has_feedback:
         set_move(forward.probe, site, 0, 0.0)  # any factor costs the same
@@ -384,11 +387,50 @@ def _errors_pushed_away(forward: ForwardPass, site: int, down: float, up: float)
     return total(below), total(above)
 
 
+@inline_kernel
+def _error_with_new_factor(forward: ForwardPass, site: int, weight: float) -> float:
+    """The same for a binary factor that is not yet drawn: in each condition, a coin says whether it leads away."""
+    conditions, parent, gene, lost = (
+        forward.conditions,
+        forward.parent,
+        forward.mutator.gene[site],
+        forward.mutator.edge[site],
+    )
+    values, inputs, chance = conditions.values, gene_at(conditions, gene, PARENT_INPUTS), conditions.source.chance_on
+    source, undone = (ONES, 0.0) if lost == NONE else (parent.source[lost], -float(parent.weight[lost]))
+    sums, squares = spread(0.0), spread(0.0)
+    for row in range(0, conditions.rows, LANES):
+        ideal, kept = load(values, ideal_at(conditions, gene) + row), load(values, inputs + row)
+        gap = load(values, parent.level[gene] + row) - ideal
+        away = if_above(if_equal(gap, 0.0, 0.0 - ideal, gap), 0.0, spread(1.0), -1.0)
+        gap = (level_at(parent.output_gate, kept + load(values, source + row) * undone + away * weight) - ideal) * away
+        error = if_above(gap, 0.0, gap * gap, 0.0) * load(values, conditions.weights + row)
+        sums, squares = sums + error, squares + error * error
+    by_luck = 0.0 if conditions.kind == ENUMERATED else _SURELY_ABOVE * math.sqrt(total(squares))
+    return min(chance, 1.0 - chance) * total(sums) - by_luck
+
+
+@inline_kernel
+def _most_error(forward: ForwardPass, site: int) -> float:
+    """That the site's output may have within the horizon, with room for rounding."""
+    allowed = forward.parent.error[forward.mutator.gene[site]] + forward.horizon - min(forward.site_cost[site], 0.0)
+    return 1.001 * allowed + 1e-6
+
+
+@kernel
+def _narrow_new_weights(forward: ForwardPass, site: int) -> None:
+    mutator, share, near, bound = forward.mutator, 0.25, 0.0, _most_error(forward, site)
+    far = max(-mutator.lowest[site], mutator.highest[site])
+    for _ in range(3):
+        weight, share = near + share * (far - near), 0.5
+        near, far = (near, weight) if _error_with_new_factor(forward, site, weight) > bound else (weight, far)
+    forward.largest_new_weight[site] = far
+
+
 @kernel
 def _narrow_steps(forward: ForwardPass, site: int) -> None:
     """A longer step leaves more of that error, so once it alone is past the horizon, all longer steps are."""
-    mutator, share, near_down, near_up = forward.mutator, 0.25, 0.0, 0.0
-    bound = 1.001 * (forward.parent.error[mutator.gene[site]] + forward.horizon) + 1e-6  # with room for rounding
+    mutator, share, near_down, near_up, bound = forward.mutator, 0.25, 0.0, 0.0, _most_error(forward, site)
     far_down, far_up = mutator.lowest[site], mutator.highest[site]
     for _ in range(3):
         down, up, share = near_down + share * (far_down - near_down), near_up + share * (far_up - near_up), 0.5
@@ -401,12 +443,20 @@ def _narrow_steps(forward: ForwardPass, site: int) -> None:
 @inline_kernel
 def _can_narrow(forward: ForwardPass, site: int) -> bool:
     """Where a step moves each level of one output along one line, and the loss is the plain squared error."""
-    conditions, operator = forward.conditions, forward.mutator.operator[site]
+    conditions = forward.conditions
     is_plain = not (
         conditions.step_rows | conditions.has_dont_cares | forward.parent.is_noisy | forward.scoring.measure
     )
-    is_output = forward.mutator.gene[site] < forward.parent.outputs
-    return is_plain and is_output and (operator == SCALE or changes_a_weight(operator))
+    return is_plain and forward.mutator.gene[site] < forward.parent.outputs
+
+
+@inline_kernel
+def _adds_new_coin(forward: ForwardPass, move: Move) -> bool:
+    """A binary factor that neither the parent nor its target reads."""
+    conditions = forward.conditions
+    if not (conditions.source.chance_on and 0 <= move.candidate < forward.mutator.factors):
+        return False
+    return not 0 < conditions.slot_of[move.candidate] <= forward.parent_slots
 
 
 @entry_point
@@ -427,12 +477,18 @@ def change_of_loss(forward: ForwardPass, move: Move, horizon: float) -> float:
     else:
         if move.candidate >= mutator.factors:
             cost = cost_of_move(forward.costs, mutator, move)
-        if cost == math.inf:
-            return cost
+        is_addition = mutator.operator[move.site] == ADD
+        is_new = is_addition and _adds_new_coin(forward, move)
+        if cost == math.inf or (is_new and abs(move.step) > forward.largest_new_weight[move.site]):
+            return math.inf
         _patch(forward, move)
-        forward.tries[move.site] += 1
-        if forward.tries[move.site] == _TRIES_BEFORE_NARROWING and _can_narrow(forward, move.site):
-            _narrow_steps(forward, move.site)
+        if is_new or not (is_addition or mutator.operator[move.site] == DELETE):
+            forward.tries[move.site] += 1
+            if forward.tries[move.site] == _TRIES_BEFORE_NARROWING and _can_narrow(forward, move.site):
+                if is_new:
+                    _narrow_new_weights(forward, move.site)
+                else:
+                    _narrow_steps(forward, move.site)
         if mutant.outputs > 1 and not forward.scoring.measure:
             replaced = 0.0
             for turn in range(mutant.planned):
