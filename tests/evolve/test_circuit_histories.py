@@ -123,6 +123,17 @@ def test_a_run_does_not_depend_on_how_many_columns_are_kept_or_on_its_workers(mo
     assert transnet.run(scenario, workers=2).history.equals(roomy)
 
 
+def test_a_tallied_lineage_does_not_depend_on_the_others_or_on_pauses():
+    # Switches' losses are multiples of this tolerance, so that even rounding would show.
+    scenario = {"seed": 1, "replicates": 12, "generations": 30, "epsilon": "none", "target": {"formula": "TF0 or TF1"}}
+    scenario |= {"environment": {"kind": "binary", "factors": 20}, "selection": {"samples": 100, "tolerance": 0.04}}
+    scenario["network"] = {"gate": "threshold", "max_fan_in": 3, "max_depth": 1}
+    stepped = transnet.Simulation(scenario, workers=2)
+    for generation in range(1, 31):
+        stepped.run(until=generation)
+    assert stepped.result().history.equals(transnet.run(scenario, workers=1).history)
+
+
 @pytest.mark.parametrize("time", [None, {"steps": 10}])
 def test_remembering_relatives_genes_changes_no_history(time, monkeypatch):
     from transnet.evaluators.forward import conditions
@@ -149,7 +160,8 @@ gated = {"environment": {"kind": "binary", "factors": 7}, "network.gate": "sigmo
 timed = {**gated, "time": {"steps": 9}, "network.feedback": True, "target": {"formula": "TF0[-2] or ideal[-1]"}}
 walk = {"mutation.offspring": 20, "selection.tolerance": 10.0}
 crowd = {"population": {"size": 40, "mutation_rate": 0.5}}
-for changes in ({}, crowd, gated | walk | {"selection.samples": "exact"}, timed | walk, timed | crowd):
+exact, tallied = (gated | walk | {"selection.samples": samples} for samples in ("exact", 128))
+for changes in ({}, crowd, exact, tallied, timed | walk, timed | crowd):
     transnet.run(overridden(linear, changes))
 """
 
@@ -161,15 +173,25 @@ def test_no_kernel_reads_or_writes_out_of_bounds_in_a_short_run():
 
 
 @pytest.mark.parametrize("gate", ["sigmoid", "threshold", "linear"])
-@pytest.mark.parametrize("kind", ["binary", "independent"])
-def test_steps_that_are_turned_away_unscored_would_not_have_been_chosen(gate, kind):
-    """Under a loss plug-in every offspring is scored in full."""
+@pytest.mark.parametrize(
+    ("environment", "samples"),
+    [({"kind": "independent"}, 128), ({"chance_on": 0.35}, 999), ({"chance_on": 0.5}, 999), ({}, "exact")],
+    ids=["continuous", "listed", "tallied", "exact"],
+)
+@pytest.mark.parametrize("tolerance", [0.011, 0.61])
+def test_steps_that_are_turned_away_unscored_would_not_have_been_chosen(gate, environment, samples, tolerance):
+    """Under a selection plug-in every offspring is scored in full."""
     scenario = {"seed": 3, "replicates": 6, "generations": 12, "epsilon": "none"}
-    scenario |= {"environment": {"kind": kind, "factors": 6}, "target": {"formula": "TF0 and (TF1 or not TF2)"}}
+    scenario["environment"] = {"kind": "binary", "factors": 30} | environment
+    scenario["target"] = {"formula": "TF0 and (TF1 or not TF2)"}
     scenario["network"] = {"gate": gate, "basal": True, "max_depth": 1, "max_fan_in": 4, "max_weight": 4}
     scenario["mutation"] = {"offspring": 400, "step": 1, "rates": {"scale": 1, "adjust": 2, "nudge": 1, "add": 1}}
-    scenario["selection"] = {"rule": "optimizing", "tolerance": 0.011, "samples": 128}
-    quick, full = transnet.run(scenario), transnet.run(scenario, loss=lambda level, ideal: (level - ideal) ** 2)
+    scenario["selection"] = {"rule": "optimizing", "tolerance": tolerance, "samples": samples}
+
+    def near_best(losses, parent_loss, _):
+        return None if losses.min() > parent_loss + tolerance else int((losses <= losses.min() + tolerance).argmax())
+
+    quick, full = transnet.run(scenario), transnet.run(scenario, selection=near_best)
     assert list(quick.history.mutation) == list(full.history.mutation)
     for replicate in range(6):
         assert list(quick.network(replicate).edges(data="weight")) == list(full.network(replicate).edges(data="weight"))

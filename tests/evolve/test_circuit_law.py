@@ -64,6 +64,7 @@ PLAIN = {
 CASES = {
     "sigmoid": ({}, {"network.gate": "threshold"}),
     "threshold on a sample": ({"network.gate": "threshold", "selection.samples": 5}, {"selection.samples": "exact"}),
+    "a tallied sample": ({"environment.chance_on": 0.5, "selection.samples": 16, "selection.rule": "optimizing", "mutation.offspring": 12}, {"selection.samples": "exact"}),
     "costs, optimizing": ({"selection.rule": "optimizing", "selection.edge_cost": 0.05, "selection.depth_cost": 0.1}, {"selection.edge_cost": 0.0}),
     "product": ({"network.gate": "product", **NO_BASAL, "target.0.formula": "TF0*TF1 + 0.7*TF2", "environment": {"factors": 4, "modules": 2}, "selection.samples": 6}, {"network.gate": "sigmoid"}),
     "linear with basal levels": ({"network.gate": "linear", "network.max_genes": 2}, {"network.max_genes": 3}),
@@ -96,6 +97,26 @@ def test_the_forward_pass_agrees_with_the_parabolas():
     expected = from_engine(scenario, 3000, seed=2)
     assert p_value(expected, from_engine(scenario, 1000, loss=lambda p, i: (p - i) ** 2), columns) > SIGNIFICANCE
     assert p_value(expected, from_engine(scenario, 1000, loss=lambda p, i: 9 * (p - i) ** 2), columns) < SIGNIFICANCE
+
+
+@pytest.mark.parametrize("regulators", [0, 5])
+def test_a_tallied_sample_agrees_with_a_listed_one(regulators):
+    # Only even chances are tallied. Which factor is gained, and so the loss, is left to the sample's noise.
+    start = {f"TF{10 + i}": 0.1 * (-1) ** i for i in range(regulators)} | {"basal": 0.2}
+    scenario = {"generations": 1, "epsilon": "none", "environment": {"kind": "binary", "factors": 40}}
+    scenario |= {"target": {"formula": "TF0 xor TF1"}, "mutation": {"offspring": 150, "rates": {"add": 1}}}
+    scenario["network"] = {
+        "gate": "sigmoid",
+        "max_fan_in": 6,
+        "max_depth": 1,
+        "max_weight": 0.4,
+        "start": {"output": start},
+    }
+    scenario["selection"] = {"rule": "optimizing", "tolerance": 1e-4, "samples": 300}
+    listed = from_engine(overridden(scenario, {"environment.chance_on": 0.500001}), 3000, seed=2)
+    columns = "loss", "sum"
+    assert p_value(listed, from_engine(scenario, 3000), columns) > SIGNIFICANCE
+    assert p_value(listed, from_engine(overridden(scenario, {"selection.samples": 500}), 3000), columns) < SIGNIFICANCE
 
 
 POPULATIONS = {

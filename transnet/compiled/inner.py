@@ -84,6 +84,11 @@ def blend(_: Any, out: Any, heads: Any, tails: Any, count: Any, coins: Any, coin
     return types.none(out, heads, tails, types.int64, types.int64, coin_of), build
 
 
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
 @inline_kernel
 def padded(length: int) -> int:
     """The length of a row for `add_padded`."""

@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from transnet.compiled.calls import link, optional_kernel
-from transnet.compiled.inner import repeated
+from transnet.compiled.inner import count_bits, repeated
 from transnet.compiled.jit import inline_kernel
 from transnet.compiled.struct import Halves, Ints, Struct, aligned, data_pointer, tail
 from transnet.evaluators.interface import LETHAL_LOSS
@@ -99,11 +99,6 @@ def new_switches(task: Task, mutator: Mutator) -> Switches:
     switches.checks_paths = not switches.is_layered and count <= _FEW_GENES and is_deep_enough
     link(switches, loss_of_row)
     return switches
-
-
-@intrinsic
-def _count_bits(_: Any, word: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 def _in_every_lane(builder: Any, vector: Any, lane: int) -> Any:
@@ -217,7 +212,7 @@ def _order_by_paths(switches: Switches, genotypes: Genotypes, start: int, end: i
         cycles |= paths[gene] >> gene & 1
     for output in range(switches.outputs):
         live |= paths[output]
-    return not cycles and _count_bits(live) <= switches.max_live_genes
+    return not cycles and count_bits(live) <= switches.max_live_genes
 
 
 @optional_kernel
@@ -251,5 +246,5 @@ def loss_of_row(switches: Switches, genotypes: Genotypes, row: int, shape: Topol
     for output in range(outputs):
         level, ideal = tail(switches.levels, (genes - 1 - output) * words), tail(switches.ideal, output * words)
         for word in range(words):
-            wrong += _count_bits((level[word] ^ ideal[word]) & switches.counts[word])
+            wrong += count_bits((level[word] ^ ideal[word]) & switches.counts[word])
     return wrong * switches.error

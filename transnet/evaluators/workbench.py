@@ -11,7 +11,7 @@ from transnet.compiled.callbacks import Callbacks
 from transnet.compiled.random import new_stream
 from transnet.compiled.struct import Struct
 from transnet.errors import TransnetError
-from transnet.evaluators.forward.conditions import Conditions, drawn, enumerated
+from transnet.evaluators.forward.conditions import Conditions, drawn, enumerated, tallied
 from transnet.evaluators.forward.evaluator import ForwardPass, new_forward_pass
 from transnet.evaluators.forward.ideal import check_formulas
 from transnet.evaluators.interface import WHOLE_ORGANISMS, Evaluator
@@ -22,7 +22,7 @@ from transnet.evaluators.plugins import check_scoring, plug_in
 from transnet.machine import check_memory, free_memory
 from transnet.model.experiment import Experiment, Task
 from transnet.model.mutants import new_mutator
-from transnet.scenario.features import enumerated_bits, estimate_size, is_enumerable
+from transnet.scenario.features import MOST_EXACT_BITS, enumerated_bits, estimate_size, is_enumerable, most_read
 from transnet.scenario.schedule import World
 
 _Record = TypeVar("_Record", bound=Struct)
@@ -55,6 +55,16 @@ def check_workbenches(experiment: Experiment, capacity: int, copies: int) -> Non
     for position in map(sizes.index, dict.fromkeys(sizes)):
         bench = Workbench(experiment.task(World(environment=position), [0]), capacity, copies=copies)
         _ = bench.expected, bench.seen
+
+
+def _tallied_bits(task: Task, samples: int) -> int:
+    """The factors of a parent and one mutant, if a sample has more draws than they have combinations; or else 0."""
+    scenario, environment = task.scenario, task.environment
+    is_plain = is_enumerable(scenario, environment.kind, 0) and not (scenario.network.noise or scenario.development)
+    if environment.chance_on != 0.5 or not is_plain:
+        return 0
+    read = most_read(scenario, environment.factors, len(task.names.outputs), max(map(len, task.targets)))
+    return min(read + 1, environment.factors) if read < min(samples.bit_length(), MOST_EXACT_BITS) else 0
 
 
 class Workbench:
@@ -112,6 +122,8 @@ class Workbench:
         if task.features.has_closed_form and not (task.environment.chance_on or task.scenario.network.noise):
             expected = self.expected
             return self._within_memory(lambda: new_parabolas(task, mutator, self.stream, samples, expected))
+        if self._has_broods and (bits := _tallied_bits(task, samples)):
+            return self._forward_pass(task, lambda: tallied(task, mutator, bits, samples))
         return self._forward_pass(
             task, lambda: drawn(task, mutator, samples, is_fresh=True, has_moves=self._has_broods)
         )

@@ -7,9 +7,10 @@ factor's column is drawn when it is first read, into one of a limited number of 
 import numpy as np
 
 from transnet.compiled.calls import link, method, optional_kernel
+from transnet.compiled.inner import count_bits
 from transnet.compiled.jit import inline_kernel, kernel
 from transnet.compiled.lanes import LANES, load, store
-from transnet.compiled.random import SHORTS_PER_BLOCK
+from transnet.compiled.random import FACTOR_NOISE, SHORTS_PER_BLOCK, fill_column
 from transnet.compiled.struct import Floats, Ints, Singles, Struct, aligned, tail
 from transnet.evaluators.columns import (
     NO_ROW,
@@ -25,7 +26,10 @@ from transnet.model.experiment import Task
 from transnet.model.mutants import Mutator
 
 FRESH, FIXED, ENUMERATED = range(3)
-"""A sample for each generation; one for all; or every combination of the binary factors that are read."""
+"""A sample for each generation; one for all; or every combination of the binary factors that are read.
+
+Combinations are weighed by their chances, or by a *tally* of a generation's sample.
+"""
 
 LEAST_BITS = LANES.bit_length() - 1
 ONES = 0
@@ -62,6 +66,11 @@ class Conditions(Struct):
     most_bits: int
     filled_bits: int  # rows are written when they are first needed
     first_weight: int
+    # A tallied sample: its `draws` are not listed, but counted by combination. The counts lie as the weights do.
+    tally: int
+    counts: Ints
+    tosses: Ints  # the source's bits
+    heads_before: Ints  # of each word of them
 
     version: int  # changes whenever a column moves or is replaced
     slots: int
@@ -140,6 +149,16 @@ def enumerated(task: Task, mutator: Mutator, bits: int, *, has_moves: bool) -> C
     slots = conditions.values[conditions.first_slot :][: LEAST_BITS * conditions.stride].reshape(LEAST_BITS, -1)
     conditions.values[:LANES], slots[:, :LANES], conditions.filled_bits = 1.0, 2 * is_on - 1, LEAST_BITS
     conditions.values[conditions.first_weight + LANES :][:LANES] = np.where(is_on, chance, 1 - chance).prod(axis=0)
+    return conditions
+
+
+def tallied(task: Task, mutator: Mutator, bits: int, draws: int) -> Conditions:
+    """A sample for each generation, of up to so many binary factors with even chances, for a parent and its moves."""
+    conditions = enumerated(task, mutator, bits, has_moves=True)
+    conditions.source = source = new_source(task.environment, task.scenario.seed or 0, 0, 4 * (draws // 64 + 1))
+    conditions.draws, conditions.counts = draws, np.full(2 * conditions.rows, draws)
+    conditions.tosses, conditions.heads_before = source.bits.view(np.int64), draws // 64 + 2
+    link(conditions, tally)
     return conditions
 
 
@@ -272,6 +291,34 @@ def enumerate_bits(conditions: Conditions, bits: int) -> None:
         _add_bit(conditions)
     conditions.rows = 1 << max(bits, LEAST_BITS)
     conditions.weights = conditions.first_weight + conditions.rows
+
+
+@optional_kernel
+def tally(conditions: Conditions, first_slot: int, read_slots: int) -> None:
+    """Weigh the enumerated rows by a sample: each factor from this slot on splits every count, by a coin for each draw.
+
+    A slot that is not read stays off, so that even rounding does not depend on what it last held.
+    """
+    source, tosses, heads_before = conditions.source, conditions.tosses, conditions.heads_before
+    words, share = conditions.draws // 64 + 1, np.float32(1.0 / conditions.draws)
+    for slot in range(first_slot, count_bits(conditions.rows - 1)):
+        rows = 1 << slot
+        counts, halves = tail(conditions.counts, rows), tail(conditions.counts, 2 * rows)
+        if slot < read_slots:
+            fill_column(source.stream, FACTOR_NOISE, conditions.column_in[slot], source.bits, 4 * words)
+            for word in range(words):
+                heads_before[word + 1] = heads_before[word] + count_bits(tosses[word])
+            tossed = heads = 0
+            for row in range(rows):
+                before, tossed = heads, tossed + counts[row]
+                heads = heads_before[tossed >> 6] + count_bits(tosses[tossed >> 6] & ~(-1 << (tossed & 63)))
+                halves[row], halves[rows + row] = counts[row] - (heads - before), heads - before
+        else:
+            for row in range(rows):
+                halves[row], halves[rows + row] = counts[row], 0
+        weights = tail(conditions.values, conditions.first_weight + 2 * rows)
+        for row in range(2 * rows):
+            weights[row] = np.float32(np.int32(halves[row])) * share
 
 
 @inline_kernel

@@ -28,6 +28,7 @@ from transnet.evaluators.forward.circuit import (
 )
 from transnet.evaluators.forward.conditions import (
     ENUMERATED,
+    FIXED,
     FRESH,
     MUTANT_LEVELS,
     ONES,
@@ -43,6 +44,7 @@ from transnet.evaluators.forward.conditions import (
     make_room_for_noise,
     release_slots,
     supply,
+    tally,
     weigh_rows,
 )
 from transnet.evaluators.forward.development import Development, develop, develop_alone, new_development
@@ -216,11 +218,11 @@ def _hand_over(forward: ForwardPass) -> None:
 def renew(forward: ForwardPass, member: int) -> None:
     conditions, ideal, stream = forward.conditions, forward.ideal, forward.stream
     forward.member, forward.development.member, is_first = member, member, ideal.member == NONE
+    if conditions.kind == FRESH or conditions.tally:
+        restart_source(conditions.source, stream.replicate, stream.generation)
     if not (is_first or conditions.kind == FRESH or (ideal.targets_differ and member != ideal.member)):
         return
-    if conditions.kind == FRESH:
-        restart_source(conditions.source, stream.replicate, stream.generation)
-    else:
+    if conditions.kind == FIXED:
         restart_source(conditions.source, _UNSEEN, 0)
     if conditions.kind != ENUMERATED and (is_first or conditions.source.episodes):
         weigh_rows(conditions)
@@ -298,6 +300,8 @@ def loss_of(forward: ForwardPass) -> float:
 @entry_point
 def prepare(forward: ForwardPass) -> None:
     _lay_out_parent(forward, 1)  # the spare bit stands for whichever factor a mutant gains
+    if forward.conditions.tally:
+        tally(forward.conditions, 0, forward.parent_slots)
     loss = _loss(forward, forward.parent, forward.mutator.parent, PARENT_LEVELS, math.inf)
     forward.parent_loss, forward.parent_lives, forward.patched = min(loss, LARGEST_LOSS), loss < LETHAL_LOSS, NONE
     for gene in range(forward.mutator.parent.genes):
@@ -389,24 +393,21 @@ def _errors_pushed_away(forward: ForwardPass, site: int, down: float, up: float)
 
 @inline_kernel
 def _error_with_new_factor(forward: ForwardPass, site: int, weight: float) -> float:
-    """The same for a binary factor that is not yet drawn: in each condition, a coin says whether it leads away."""
-    conditions, parent, gene, lost = (
-        forward.conditions,
-        forward.parent,
-        forward.mutator.gene[site],
-        forward.mutator.edge[site],
-    )
+    """A lower bound on the same for a binary factor that is not yet drawn: in each draw, a coin may lead away."""
+    conditions, parent = forward.conditions, forward.parent
+    gene, lost = forward.mutator.gene[site], forward.mutator.edge[site]
     values, inputs, chance = conditions.values, gene_at(conditions, gene, PARENT_INPUTS), conditions.source.chance_on
     source, undone = (ONES, 0.0) if lost == NONE else (parent.source[lost], -float(parent.weight[lost]))
-    sums, squares = spread(0.0), spread(0.0)
+    sums, squares = spread(0.0), spread(0.0)  # over the draws
     for row in range(0, conditions.rows, LANES):
         ideal, kept = load(values, ideal_at(conditions, gene) + row), load(values, inputs + row)
         gap = load(values, parent.level[gene] + row) - ideal
         away = if_above(if_equal(gap, 0.0, 0.0 - ideal, gap), 0.0, spread(1.0), -1.0)
         gap = (level_at(parent.output_gate, kept + load(values, source + row) * undone + away * weight) - ideal) * away
-        error = if_above(gap, 0.0, gap * gap, 0.0) * load(values, conditions.weights + row)
-        sums, squares = sums + error, squares + error * error
-    by_luck = 0.0 if conditions.kind == ENUMERATED else _SURELY_ABOVE * math.sqrt(total(squares))
+        error = if_above(gap, 0.0, gap * gap, 0.0)
+        share = error * load(values, conditions.weights + row)
+        sums, squares = sums + share, squares + share * error
+    by_luck = _SURELY_ABOVE * math.sqrt(total(squares) / conditions.draws) if conditions.draws else 0.0
     return min(chance, 1.0 - chance) * total(sums) - by_luck
 
 
@@ -453,10 +454,23 @@ def _can_narrow(forward: ForwardPass, site: int) -> bool:
 @inline_kernel
 def _adds_new_coin(forward: ForwardPass, move: Move) -> bool:
     """A binary factor that neither the parent nor its target reads."""
-    conditions = forward.conditions
-    if not (conditions.source.chance_on and 0 <= move.candidate < forward.mutator.factors):
+    conditions, mutator = forward.conditions, forward.mutator
+    if not (conditions.source.chance_on and mutator.operator[move.site] == ADD and move.candidate < mutator.factors):
         return False
     return not 0 < conditions.slot_of[move.candidate] <= forward.parent_slots
+
+
+@inline_kernel
+def _count_try(forward: ForwardPass, site: int, is_new: bool) -> None:
+    """Narrowing pays only at a site that is tried often."""
+    operator = forward.mutator.operator[site]
+    if is_new or operator == SCALE or changes_a_weight(operator):
+        forward.tries[site] += 1
+        if forward.tries[site] == _TRIES_BEFORE_NARROWING and _can_narrow(forward, site):
+            if is_new:
+                _narrow_new_weights(forward, site)
+            else:
+                _narrow_steps(forward, site)
 
 
 @entry_point
@@ -466,7 +480,8 @@ def change_of_loss(forward: ForwardPass, move: Move, horizon: float) -> float:
     if mutator.operator[move.site] == IDENTICAL:
         return 0.0 if forward.parent_lives else LETHAL_LOSS
     make_room(conditions, forward.parent_slots, 1)
-    if math.isnan(cost):
+    is_built, is_new = math.isnan(cost), _adds_new_coin(forward, move)
+    if is_built:
         if not try_out(mutator, move):
             return LETHAL_LOSS
         cost = added_cost(forward.costs, mutator.parent, mutator.trial)
@@ -477,24 +492,26 @@ def change_of_loss(forward: ForwardPass, move: Move, horizon: float) -> float:
     else:
         if move.candidate >= mutator.factors:
             cost = cost_of_move(forward.costs, mutator, move)
-        is_addition = mutator.operator[move.site] == ADD
-        is_new = is_addition and _adds_new_coin(forward, move)
         if cost == math.inf or (is_new and abs(move.step) > forward.largest_new_weight[move.site]):
             return math.inf
         _patch(forward, move)
-        if is_new or not (is_addition or mutator.operator[move.site] == DELETE):
-            forward.tries[move.site] += 1
-            if forward.tries[move.site] == _TRIES_BEFORE_NARROWING and _can_narrow(forward, move.site):
-                if is_new:
-                    _narrow_new_weights(forward, move.site)
-                else:
-                    _narrow_steps(forward, move.site)
         if mutant.outputs > 1 and not forward.scoring.measure:
             replaced = 0.0
             for turn in range(mutant.planned):
                 if mutant.gene[turn] < mutant.outputs:
                     replaced += forward.parent.error[mutant.gene[turn]]
-    return _loss(forward, mutant, mutator.trial, MUTANT_LEVELS, replaced + horizon - cost) - replaced + cost
+    rows, weights = conditions.rows, conditions.weights
+    if conditions.kind == ENUMERATED:
+        enumerate_bits(conditions, forward.parent_slots)  # the spare bit only repeats the parent's conditions
+    if not is_built:
+        _count_try(forward, move.site, is_new)
+    if conditions.used > forward.parent_slots:
+        conditions.rows, conditions.weights = rows, weights
+    if conditions.tally:
+        tally(conditions, forward.parent_slots, conditions.used)
+    loss = _loss(forward, mutant, mutator.trial, MUTANT_LEVELS, replaced + horizon - cost)
+    conditions.rows, conditions.weights = rows, weights
+    return loss - replaced + cost
 
 
 ForwardPass._methods = {
