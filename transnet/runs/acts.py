@@ -17,7 +17,7 @@ from transnet.results.record import describe, keep_table, keep_target, settings_
 from transnet.results.store import Store
 from transnet.runs.prepare import build_environment, check_introduction, check_room, read_scenario, read_table, shaped
 from transnet.runs.sizing import size_up
-from transnet.scenario.features import ACT, Features, Problem
+from transnet.scenario.features import ACT
 from transnet.scenario.schedule import Change, Schedule
 from transnet.scenario.schema import Scenario, is_frame
 from transnet.scenario.source import Settings, map_values, read_settings
@@ -58,7 +58,6 @@ class Acts:
         experiment, names = self._experiment, self._experiment.names
         trial = self._with(act)
         section, targets, environments = trial.changes[-1], [], []
-        problem = experiment.problem
         if section.target:
             if any(target.known or target.column not in (None, *names.measured) for target in section.target):
                 raise TransnetError(
@@ -70,16 +69,17 @@ class Acts:
         if section.environment:
             table = read_table(section.environment, trial, names.factors, names.measured)
             environments = [build_environment(section.environment, table, trial, names)[0]]
+        after = replace(experiment, scenario=trial)
         if targets or environments:
             world = schedule.world_at(act["at"])
             target = targets[0] if targets else experiment.targets[world.target]
             environment = environments[0] if environments else experiment.environments[world.environment]
-            problem = problem.or_harder(size_up(trial, [(target, environment)], names, experiment.founder))
-            self._check_same_scoring(trial, problem)
+            after.problem = after.problem.or_harder(size_up(trial, [(target, environment)], names, experiment.founder))
+            self._check_same_scoring(after)
         check_introduction(experiment, section, len(experiment.scenario.changes), schedule)
-        if section.population or problem != experiment.problem:
-            batch_kind(experiment).check(replace(experiment, scenario=trial, problem=problem), 1)
-        experiment.problem = problem
+        if section.population or after.problem != experiment.problem:
+            batch_kind(experiment).check(after, 1)
+        experiment.problem = after.problem
         experiment.targets += targets
         experiment.environments += environments
         experiment.scenario.changes.append(section)
@@ -96,16 +96,18 @@ class Acts:
             raise TransnetError(re.sub(r"changes\.\d+\.", "", str(error))) from None
         return shaped(given, names.factors, names.measured)[0].scenario
 
-    def _check_same_scoring(self, trial: Scenario, problem: Problem) -> None:
+    def _check_same_scoring(self, after: Experiment) -> None:
         """How organisms are scored is settled before a run, from all its worlds."""
-        experiment, before, after = self._experiment, self._experiment.features, Features.of(trial)
-        if before.has_closed_form != after.has_closed_form:
+        before = self._experiment
+        if before.features.has_closed_form != after.features.has_closed_form:
             raise TransnetError(
                 "This run began with linear genes and a target of weights, and cannot turn to a formula. Begin with a "
                 'formula, such as "0.8*a - b", or set network.basal = true.'
             )
-        scoring = before.can_be_solved, experiment.is_estimated, experiment.problem.is_table
-        if scoring != (after.can_be_solved, after.is_estimated(trial, problem), problem.is_table):
+        if (
+            len({(each.features.can_be_solved, each.is_estimated, each.problem.is_table) for each in (before, after)})
+            > 1
+        ):
             raise TransnetError(
                 "That world needs another way of scoring than this run began with. To allow it, put a change to such "
                 "a world in the scenario's [[changes]]; its `at` may lie beyond the last generation."

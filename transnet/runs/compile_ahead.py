@@ -12,10 +12,10 @@ import psutil
 
 from transnet.compiled.calls import on_compile
 
-_LINEAGES = ["evolve.lineage:advance", "evaluators.interface:_score"]
+_LINEAGES = ["evolve.lineage:advance", "evaluators.interface:_score", "evaluators.forward.evaluator:change_of_loss"]
 _POPULATIONS = ["evolve.population.batch:advance", "evolve.population.models:wright_fisher"]
 _OTHERS = [
-    *(f"evaluators.forward.evaluator:{name}" for name in ("renew", "loss_of", "prepare", "change_of_loss")),
+    *(f"evaluators.forward.evaluator:{name}" for name in ("renew", "loss_of", "prepare")),
     *(f"evaluators.linear.evaluator:{name}" for name in ("solve_near_best", "solve_first")),
 ]
 
