@@ -1,9 +1,12 @@
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already use every core
 
 
 @pytest.fixture(scope="session")

@@ -5,17 +5,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-each_notebook = pytest.mark.parametrize(
-    "path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem
-)
+NOTEBOOKS = {path.stem: path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
+SLOW = {"sampling-and-learning": pytest.mark.slow}
 
 
-@each_notebook
+@pytest.mark.parametrize("path", NOTEBOOKS.values(), ids=NOTEBOOKS)
 def test_it_is_committed_without_outputs(path):
     assert not any(cell.get("outputs") for cell in json.loads(path.read_text("utf-8"))["cells"])
 
 
-@each_notebook
+@pytest.mark.parametrize(
+    "path", [pytest.param(path, id=name, marks=SLOW.get(name, ())) for name, path in NOTEBOOKS.items()]
+)
 def test_it_runs_and_shows_something(path, tmp_path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)

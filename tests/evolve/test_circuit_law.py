@@ -91,6 +91,7 @@ def test_lineages_follow_the_reference_and_a_wrong_engine_does_not(case, count):
     assert p_value(expected, from_engine(filled(changes | fault), 2 * count, digits=3), columns) < SIGNIFICANCE
 
 
+@pytest.mark.slow
 def test_the_forward_pass_agrees_with_the_parabolas():
     # A loss plug-in, even the squared one, takes a linear scenario through the forward pass.
     scenario, columns = filled(PLAIN | {"generations": 2}), ("mutation", "wiring", "edges", "sum")

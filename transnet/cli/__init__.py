@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 
 import typer
@@ -34,6 +35,7 @@ def main() -> None:
     # To search the libraries' objects for garbage as they load, and again at exit, would be a quarter of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # or NumPy's idle threads spin on the cores that evolve
     for stream in (sys.stdout, sys.stderr):  # a locale's own encoding may lack ε, or the letters of a gene's name
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
