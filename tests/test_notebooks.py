@@ -6,7 +6,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {path.stem: path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
-SLOW = {"sampling-and-learning": pytest.mark.slow}
+SLOW = dict.fromkeys(["sampling-and-learning", "new-mechanism", "real-data", "agents"], pytest.mark.slow)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS.values(), ids=NOTEBOOKS)

@@ -19,6 +19,7 @@ def count_of(result, outcome):
     return count
 
 
+@pytest.mark.slow
 def test_the_flat_loss_of_one_straggler_is_not_said_of_the_run():
     result = transnet.run("full-adder")
     (advice,) = result.advice

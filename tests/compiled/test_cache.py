@@ -221,7 +221,7 @@ with compile_ahead.compiling_ahead(False):
 """
 
 
-@pytest.mark.parametrize("is_killed", [False, True])
+@pytest.mark.parametrize("is_killed", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_the_process_that_compiles_ahead_gets_on_and_ends_with_its_parent(is_killed, tmp_path):
     command, environment = [sys.executable, "-c", AHEAD], os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:

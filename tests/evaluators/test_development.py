@@ -193,6 +193,7 @@ def test_whole_runs_agree_with_the_numpy_baseline(workload, count):
     assert agreement({}) > SIGNIFICANCE > agreement({"population.mutations": 2.0})
 
 
+@pytest.mark.slow
 def test_founders_are_as_robust_as_those_of_the_numpy_baseline():
     workload = numpy_landmarks.wagner(6, 40, 0) | {"replicates": 120, "measures": ["robustness"]}
     expected = [numpy_landmarks.evolve(workload, seed, assays=1000)["robustness"] for seed in range(400)]

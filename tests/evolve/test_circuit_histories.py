@@ -166,6 +166,7 @@ for changes in ({}, crowd, exact, tallied, timed | walk, timed | crowd):
 """
 
 
+@pytest.mark.slow  # it compiles every kernel again
 def test_no_kernel_reads_or_writes_out_of_bounds_in_a_short_run():
     environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1"}
     done = subprocess.run([sys.executable, "-c", BOUNDS_CHECKED], env=environment, capture_output=True, text=True)

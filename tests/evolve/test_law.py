@@ -54,7 +54,7 @@ LAYERED = overridden(
 OPTIMIZING = {"selection.rule": "optimizing"}
 EXACT = {"selection.samples": "exact"}
 PURSUIT = {"mutation.kind": "pursuit", "mutation.add_rate": 0.5, "network.max_fan_in": 3}
-TABLE = {"environment": {"table": table()}, "target": {"column": "gene"}}
+TABLE = {"environment": {"table": table()}, "target": {"column": "gene"}, "folds": 0}
 COSTS = {"selection.edge_cost": 0.04, "selection.depth_cost": 0.07}
 # Large enough for the bounds on undrawn columns to bite, and at an optimum, so that only noise is beneficial.
 AMPLE = {
