@@ -196,3 +196,16 @@ def test_steps_that_are_turned_away_unscored_would_not_have_been_chosen(gate, en
     assert list(quick.history.mutation) == list(full.history.mutation)
     for replicate in range(6):
         assert list(quick.network(replicate).edges(data="weight")) == list(full.network(replicate).edges(data="weight"))
+
+
+@pytest.mark.parametrize(("chance_on", "samples"), [(0.3, "exact"), (0.3, 1000), (0.5, 100)])
+def test_rounding_is_never_selected(chance_on, samples):
+    """A switch's loss changes by a whole condition or not at all, so all tolerances below that are alike."""
+    scenario = {"seed": 1, "replicates": 10, "generations": 15, "epsilon": "none", "target": {"formula": "TF0 xor TF1"}}
+    scenario["environment"] = {"kind": "binary", "factors": 6, "chance_on": chance_on}
+    scenario |= {"network": {"gate": "threshold", "max_fan_in": 4, "max_depth": 1}, "mutation": {"offspring": 20}}
+    coarse, fine = (
+        transnet.run(scenario | {"selection": {"samples": samples, "tolerance": tolerance}}).history
+        for tolerance in (1e-5, 1e-12)
+    )
+    assert fine.equals(coarse)

@@ -154,10 +154,10 @@ def enumerated(task: Task, mutator: Mutator, bits: int, *, has_moves: bool) -> C
 
 def tallied(task: Task, mutator: Mutator, bits: int, draws: int) -> Conditions:
     """A sample for each generation, of up to so many binary factors with even chances, for a parent and its moves."""
-    conditions = enumerated(task, mutator, bits, has_moves=True)
-    conditions.source = source = new_source(task.environment, task.scenario.seed or 0, 0, 4 * (draws // 64 + 1))
+    conditions, words = enumerated(task, mutator, bits, has_moves=True), draws // 64 + 1
+    conditions.source = source = new_source(task.environment, task.scenario.seed or 0, 0, 4 * words)
     conditions.draws, conditions.counts = draws, np.full(2 * conditions.rows, draws)
-    conditions.tosses, conditions.heads_before = source.bits.view(np.int64), draws // 64 + 2
+    conditions.tosses, conditions.heads_before = source.bits.view(np.int64), np.zeros(words + 1, np.int64)
     link(conditions, tally)
     return conditions
 

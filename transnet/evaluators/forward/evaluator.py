@@ -62,6 +62,7 @@ _BLOCK = 512  # rows whose levels stay in the nearest cache
 _MUTANT_BLOCK = 128  # rows after which a mutant may be dropped
 _TRIES_BEFORE_NARROWING = 4
 _SURELY_ABOVE = math.sqrt(math.log(1e17) / 2)  # Hoeffding's inequality then fails with a chance below 1e-17
+_ROUNDING = 1e-6  # of a loss, by which sums of the same errors may differ in single precision
 _UNSEEN = -1  # the replicate whose sample stands for the whole environment
 
 
@@ -424,8 +425,10 @@ def _narrow_new_weights(forward: ForwardPass, site: int) -> None:
     far = max(-mutator.lowest[site], mutator.highest[site])
     for _ in range(3):
         weight, share = near + share * (far - near), 0.5
-        near, far = (near, weight) if _error_with_new_factor(forward, site, weight) > bound else (weight, far)
-    forward.largest_new_weight[site] = far
+        if _error_with_new_factor(forward, site, weight) > bound:
+            far = forward.largest_new_weight[site] = weight
+        else:
+            near = weight
 
 
 @kernel
@@ -509,9 +512,10 @@ def change_of_loss(forward: ForwardPass, move: Move, horizon: float) -> float:
         conditions.rows, conditions.weights = rows, weights
     if conditions.tally:
         tally(conditions, forward.parent_slots, conditions.used)
-    loss = _loss(forward, mutant, mutator.trial, MUTANT_LEVELS, replaced + horizon - cost)
+    rounding = 0.0 if forward.scoring.measure else _ROUNDING * replaced
+    loss = _loss(forward, mutant, mutator.trial, MUTANT_LEVELS, replaced + rounding + horizon - cost)
     conditions.rows, conditions.weights = rows, weights
-    return loss - replaced + cost
+    return cost if abs(loss - replaced) <= rounding else loss - replaced + cost
 
 
 ForwardPass._methods = {

@@ -268,7 +268,7 @@ def hash_keys(capacity: int) -> Ints:
 
 
 @inline_kernel
-def _scramble(word: int) -> int:
+def _scramble(word: int | np.uint64) -> int:
     bits = np.uint64(word)
     for _ in range(2):
         bits = (bits ^ bits >> np.uint64(32)) * np.uint64(_SPREAD)
@@ -308,7 +308,7 @@ def wiring_hash(clones: Clones, genotypes: Genotypes, row: int) -> int:
     for cell in range(genotypes.size[row]):
         edge = genes[cell] << 41 ^ regulators[cell] & (2**41 - 1)
         one, other = one + _product_of_halves(edge, keys[cell]), other + _product_of_halves(edge, more_keys[cell])
-    return _scramble(genotypes.size[row] + 1 + _scramble(one) + np.int64(other))
+    return _scramble(genotypes.size[row] + 1 + _scramble(one) + int(np.int64(other)))
 
 
 @inline_kernel
@@ -319,7 +319,7 @@ def fingerprint_of(clones: Clones, genotypes: Genotypes, row: int, wiring: int) 
     for cell in range(genotypes.size[row]):
         bits = _bits_of(weights[cell])
         one, other = one + _product_of_halves(bits, keys[cell]), other + _product_of_halves(bits, more_keys[cell])
-    return wiring + _scramble(one) + np.int64(other)
+    return wiring + _scramble(one) + int(np.int64(other))
 
 
 # Finding the clone that already has a newborn's genotype.
