@@ -166,6 +166,34 @@ def test_treatments_in_words_are_factors(read, cells, levels):
         np.testing.assert_array_equal(table.all_levels[:, 2], levels)
 
 
+def treated(*words, effect=3.0):
+    rng, kinds = np.random.default_rng(0), np.arange(24) % len(words)
+    levels = {"crp": rng.normal(size=24), "lacZ": effect * (kinds == 0) + np.tile([1.0, -1.0], 2).repeat(6)}
+    return pd.DataFrame({"Treatment": np.array(words)[kinds], **levels}), kinds
+
+
+@pytest.mark.parametrize("words", [("LPS", "ctrl"), ("treated", "Untreated"), ("KO", "WT"), ("Dex", "DMSO")])
+def test_a_treatment_beside_its_control_is_a_factor(read, words):
+    frame, kinds = treated(*words)
+    for content in (frame.to_csv(index=False), frame.T.to_csv(index_label="gene")):
+        table = read(content)
+        assert table.factors == ("Treatment", "crp")
+        assert table.notes == (f"Read Treatment as 0 for {words[1]} and 1 for {words[0]}.",)
+        np.testing.assert_array_equal(table.all_levels[:, 0], kinds == 0)
+
+
+def test_other_words_are_asked_about_if_they_would_change_the_answer(read):
+    telling, idle = (treated("liver", "kidney", effect=effect)[0].to_csv(index=False) for effect in (3, 0))
+    with pytest.raises(TransnetError, match="Treatment holds the words liver and kidney"):
+        read(telling)
+    assert read(telling, keep="Treatment").factors == ("Treatment", "crp")
+    assert read(telling, leave_out="Treatment").factors == read(idle).factors == ("crp",)
+    three = treated("LPS", "ctrl", "Dex")[0].to_csv(index=False)
+    with pytest.raises(TransnetError, match="a column of 0 and 1 for each treatment"):
+        read(three)
+    assert read(three, leave_out="Treatment").factors == read(three, groups="Treatment").factors == ("crp",)
+
+
 def test_other_text_is_named_and_cannot_be_kept(read):
     content = with_column(CLEAN, "strain", "WT", "KO", "WT")
     assert read(content).notes == ("Left out columns of labels: strain.",)

@@ -31,7 +31,7 @@ def test_shapes(shared, name, gene, options, genes, samples, first):
     [
         ("GSE99709_series_matrix.txt.gz", {}, "no rows"),
         ("excel_date_genes.csv", {"targets": ["Mar-01"]}, r"duplicate gene names: 'Mar-01' \(rows 3 and 4\).*dates"),
-        ("dahlquist_cold_shock.xlsx", {}, "several sheets.*wt_log2_expression"),
+        ("dahlquist_cold_shock.xlsx", {}, "(?s)several sheets.*wt_log2_expression"),
         ("dahlquist_cold_shock.xlsx", {"sheet": "wt_log_expression"}, "Did you mean 'wt_log2_expression'"),
         ("dahlquist_cold_shock.xlsx", {"sheet": "network", "targets": ["ACE2"]}, "both.*genes_in"),
         ("galExpData.csv", {"sheet": "a"}, "not a workbook"),

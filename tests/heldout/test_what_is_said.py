@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import transnet
 from transnet.heldout.scores import gene_scores
@@ -30,7 +31,8 @@ def test_the_strongest_predictor_is_first_and_one_that_fits_noise_is_marked(plan
     listing, marked, *_ = answer(result)
     (third,) = set(result.regulators.regulator[result.regulators.share > 0.5]) - {"G5", "G50"}
     assert listing.index("G50 (") < listing.index("G5 (") < listing.index(f"{third} (")
-    assert marked == f"No more is gained from {third} than unrelated factors could give by chance."
+    assert marked.startswith(f"No more is gained from {third}, beside the other predictors, than unrelated factors")
+    assert listing.endswith("Weights are in standard deviations.")
     marks = result.regulators.set_index("regulator").may_be_chance
     assert marks[third] and not marks[["G5", "G50"]].any()
 
@@ -50,6 +52,32 @@ def test_predictors_of_pure_noise_are_marked_at_the_rate_of_the_test():
     """The best of 40 unrelated factors passes a test at 5% in about one table of twenty."""
     runs = (run(noise(60, 41, seed), "G40", folds=0, replicates=1, network={"max_fan_in": 1}) for seed in range(60))
     assert sum("No more is gained" in answer(each)[1] for each in runs) >= 52
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.8, 0.95])
+def test_marks_are_those_of_refitted_regressions_however_the_factors_correlate(correlation):
+    def survivors(table, names):
+        def error(chosen):
+            columns = np.column_stack([np.ones(len(table)), table[list(chosen)]])
+            return np.sum((table.Y - columns @ np.linalg.lstsq(columns, table.Y)[0]) ** 2)
+
+        while names:
+            weakest, freedom = min(names, key=lambda name: error(names - {name})), len(table) - 1 - len(names)
+            if stats.f.sf((error(names - {weakest}) / error(names) - 1) * freedom, 1, freedom) < 0.05 / 8:
+                break
+            names = names - {weakest}
+        return names
+
+    agreed = false = 0
+    for seed in range(20):
+        levels = noise(24, 10, seed)
+        table = (np.sqrt(1 - correlation) * levels.iloc[:, :8]).add(np.sqrt(correlation) * levels.G8, axis=0)
+        table["Y"] = table.G0 + 0.4 * levels.G9
+        found = run(table, "Y", folds=0, replicates=1).regulators
+        passed = set(found.regulator[~found.may_be_chance])
+        agreed += passed == survivors(table, set(found.regulator))
+        false += len(passed) > 1
+    assert agreed >= 17 and false <= 3  # evolution stops a little short of the best fit, which can turn a near tie
 
 
 def test_a_gene_that_nothing_predicts_has_no_list_and_hides_no_other(planted):

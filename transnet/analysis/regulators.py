@@ -2,13 +2,16 @@
 
 import contextlib
 import functools
+import itertools
 import math
 from collections import Counter, defaultdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from transnet.analysis.neutrality import Neutrality, neutrality_notes
+from transnet.compiled.struct import Floats
 from transnet.evaluators.levels import conditions_of, express
 from transnet.heldout.baselines import readable_factors
 from transnet.heldout.scores import gene_scores
@@ -24,6 +27,7 @@ _CONDITIONS = 4096
 _MOST_WORK = 20_000_000  # conditions x factors², since each factor takes two passes over all
 _CELLS = 4_000_000  # conditions x trials x (factors and genes), in one pass
 _MIXED = 0.2  # with this share of its influence, or of its replicates, against the rest, a factor has no single sign
+_RIDGE = 1e-8  # so that copies of a factor can be told apart
 _KNOWN = ["replicate", "gene", "regulators", "known", "expected", "p_value", "known_factors"]
 
 
@@ -112,6 +116,26 @@ def chance_of_at_least(hits: int, drawn: int, known: int, factors: int) -> float
     return sum(ways) / math.comb(factors, drawn)
 
 
+def _eliminated(weights: Floats, covariance: Floats, residual: float, samples: int, tried: int) -> list[int]:
+    """Backward elimination: while the weakest predictor fails a partial F test, drop it and refit the others.
+
+    The test is at 5%, with Bonferroni's correction for the factors that were `tried`. It takes samples as independent.
+    """
+    from scipy.special import stdtrit
+
+    precision, left = np.linalg.inv(covariance + _RIDGE * np.eye(len(weights))), list(range(len(weights)))
+    while left:
+        gains, freedom = weights[left] ** 2 / precision[left, left], max(1, samples - 1 - len(left))
+        if gains.min() / residual * freedom >= stdtrit(freedom, 0.025 / tried) ** 2:
+            break
+        weakest = left.pop(int(gains.argmin()))
+        taken_over = precision[weakest] / precision[weakest, weakest]
+        weights = weights - weights[weakest] * taken_over
+        precision -= np.outer(precision[weakest], taken_over)
+        residual += gains.min()
+    return [at for at in range(len(weights)) if at not in left]
+
+
 def unmatched(record: Record, gene: str) -> list[str]:
     """A gene's known regulators that are not factors, so that evolution could not find them."""
     return [name for name in record.facts["known"][gene] if record.names.find_factor(name) is None]
@@ -192,8 +216,9 @@ class Regulators:
         `represses`. Its `sign` is that of most, or "+-" if there is none or over a fifth have the opposite one.
         `true` counts the replicates in which it is also in the target.
 
-        A predictor of a measured gene `may_be_chance` if it gains no more than an unrelated factor might, or if the
-        gene is not predicted clearly better on held-out samples than by its mean. That is missing where untested.
+        A predictor of a measured gene `may_be_chance` if it adds to the others no more than an unrelated factor might,
+        or if the gene is not predicted clearly better on held-out samples than by its mean. That is missing where
+        untested.
         """
         links = self._links[~self._links.neutral]
         strength = "weight" if "weight" in links else "mean_effect"
@@ -225,31 +250,24 @@ class Regulators:
 
     @functools.cached_property
     def _weak_links(self) -> set[tuple[str, str]]:
-        """The measured genes and predictors whose knockout costs no more than an unrelated factor's might.
-
-        That is an F test at 5%, with Bonferroni's correction for the factors that the gene could have read. It takes
-        samples as independent, so it errs only by leaving a predictor unmarked.
-        """
-        from scipy.special import stdtrit
-
+        """The measured genes and predictors that `_eliminated` finds in most of the replicates that have them."""
         record, names, errors = self.record, self.record.names, 1 - gene_scores(self.record).r2
         if errors.empty or replaces_loss(record.scenario.plugins) or (table := record.environment(0).table) is None:
             return set()
-        constraints, shares = Constraints.of(record.scenario, names), errors / errors.sum()
-        costs = defaultdict(list)
+        constraints, shares, votes = Constraints.of(record.scenario, names), errors / errors.sum(), Counter[Any]()
         for links, loss in zip(self._last, record.latest[record.facts["judged_column"]].tolist(), strict=True):
-            for output, factor in links.mattering:
-                if (residual := loss * shares.get(output, 0.0)) > 0:
-                    costs[output, factor].append(links.effects[output, factor] / residual)
-        freedom = max(1, table.shape[1] - 2)
-
-        @functools.cache
-        def by_chance(output: int) -> float:
-            tried = len(readable_factors(constraints, output) or range(names.factor_count))
-            return float(stdtrit(freedom, 0.025 / tried)) ** 2 / freedom
-
-        weak = (link for link, each in costs.items() if np.median(each) < by_chance(link[0]))
-        return {(names.outputs[output], names.column(factor)) for output, factor in weak}
+            for output, own in itertools.groupby(sorted(links.mattering), lambda link: link[0]):
+                if not (residual := loss * shares.get(output, 0.0)) > 0:
+                    continue
+                factors = [factor for _, factor in own]
+                # For a linear gene at its best fit these are the weights.
+                weights = np.sqrt([max(links.effects[output, factor], 0.0) for factor in factors])
+                weights *= [-1 if links.strengths[output, factor][0] < 0 else 1 for factor in factors]
+                covariance = record.environment(0).covariance(factors, factors)
+                tried = len(readable_factors(constraints, output) or range(names.factor_count))
+                weak = _eliminated(weights, covariance, residual, table.shape[1], tried)
+                votes.update({(output, factor): 1 if at in weak else -1 for at, factor in enumerate(factors)})
+        return {(names.outputs[output], names.column(factor)) for (output, factor), lead in votes.items() if lead > 0}
 
     @functools.cached_property
     def recovery(self) -> pd.DataFrame:

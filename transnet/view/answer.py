@@ -416,8 +416,11 @@ def _predictors(run: RunData) -> list[str]:
     is_weak = [link in run._weak_links for link in zip(shown.gene, shown.regulator, strict=True)]
     if any(is_weak):
         weak = listed(_links(run, shown)[is_weak], _MOST_REGULATORS)
-        said.append(f"No more is gained from {weak} than unrelated factors could give by chance.")
-    return [_commonest(run, table), *said]
+        beside = ", beside the other predictors," * (len(shown) > sum(is_weak))
+        said.append(f"No more is gained from {weak}{beside} than unrelated factors could give by chance.")
+    if (listing := _commonest(run, table)) and len(table) and "weight" in table:
+        listing += " Weights are in standard deviations."
+    return [listing, *said]
 
 
 def _truth(run: RunData) -> str:

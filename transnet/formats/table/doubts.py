@@ -12,6 +12,7 @@ import numpy as np
 
 from transnet.errors import Doubt
 from transnet.formats.names import Patterns, matching, split_names
+from transnet.formats.table.treatments import is_control
 from transnet.wording import listed
 
 # What DESeq2, edgeR, limma, featureCounts, Cufflinks, Salmon, RSEM, BioMart, GenomeStudio and Cluster write of a gene.
@@ -58,6 +59,7 @@ _LABEL = re.compile(
 _TOTAL = re.compile("(Grand )?Total")
 _HEADER = re.compile(r"gene([ _.]?(id|name|symbol))?s?", re.IGNORECASE)
 _NO_SAMPLE = "may be a statistic or a position, and no sample"
+_MOST_TREATMENTS = 8  # more words are names of projects or patients
 _MOST_CELLS = 500_000  # that are looked at
 _LEAST_GENES = 5  # from which a column's kind of number can be told
 
@@ -173,6 +175,25 @@ def sift_genes(
         sieve.notes.append(f"These are perhaps no genes: {listed(harmless, 12)}. See environment.leave_out.")
     why = "may describe the samples and be no regulator, yet would help to predict the target"
     return sieve.without(why, names, places, telling, ask=True)
+
+
+def sift_labels(sieve: Sieve, name: str, labels: list[str], places: np.ndarray, targets: np.ndarray) -> None:
+    """Ask about words that would help to predict a target. Left out, genes that respond to them take their place."""
+    if name in sieve.unwanted or len(labels) > _MOST_TREATMENTS:
+        return
+    groups = [np.where(np.isnan(places), np.nan, places == place) for place in range(len(labels))]
+    if not any(_follows(group, target, 0.3) for group in groups for target in targets):
+        return
+    what = f"holds the words {listed(labels)}, which would help to predict the target"
+    if len(labels) == 2:
+        sieve.doubts.setdefault(f"{what}: it may be a treatment, or only describe the samples", []).append(name)
+    elif any(map(is_control, labels)):
+        question = f"{sieve.source}: {name} {what}. To use it, write a column of 0 and 1 for each treatment."
+        raise Doubt(question, {"leave it out": sieve.adding("leave_out", [name])})
+    else:
+        sieve.notes.append(
+            f"{name} {what}, so a predictor may only stand for it. To use it, write a column of 0 and 1 for each word."
+        )
 
 
 def _without_sums(sieve: Sieve, kind: str, names: list[str], places: list[int], *levels: np.ndarray) -> list[int]:

@@ -15,10 +15,11 @@ import numpy as np
 
 from transnet.errors import Doubt, TransnetError, did_you_mean
 from transnet.formats.names import Patterns, matching, name_finder, place_finder
-from transnet.formats.table.doubts import OF_A_SAMPLE, UNCOUNTED, Sieve, sift_genes, sift_samples
+from transnet.formats.table.doubts import OF_A_SAMPLE, UNCOUNTED, Sieve, sift_genes, sift_labels, sift_samples
 from transnet.formats.table.grid import NAMES_HEADING, Grid, Orientation, find_style, is_comment, is_gap, is_number
 from transnet.formats.table.sources import WORKBOOKS, parse_file, read_grid, separator_of, workbook_rows
 from transnet.formats.table.times import REPLICATE, check_not_renamed, find_series, named_series, parse_times
+from transnet.formats.table.treatments import as_groups, as_levels, is_control, may_be_level
 from transnet.formats.text import clean_name, read_text, split_rows
 from transnet.wording import listed
 
@@ -35,14 +36,12 @@ _IDENTIFIER = re.compile(
 )
 _LEADING = re.compile(r"id|name|index|idx|code|sample|patient|subject", re.IGNORECASE)  # after names, these may be data
 _ROW_NUMBER = re.compile(r"|[Nn]o\.?|(?i:id|index|idx|nr\.?|num|number|order|row([ _.]?(no|number))?)")
-_SWITCHES = [("-", "+"), ("false", "true"), ("no", "yes"), ("off", "on"), ("n", "y")]
-_DOSE = re.compile(r"(\d+(?:[.,]\d+)?) ?(?:([pnuµμm]?)((?:M|g|mol|U)(?:/[uµμm]?[lL])?|%|°C))?")
-_PREFIXES = {"p": -12, "n": -9, "u": -6, "µ": -6, "μ": -6, "m": -3, "": 0}
 _CONDITION = re.compile(
     r"(temp(erature)?|dose|conc(entration)?|age|sex|treat(ment|ed)|time|hours?|minutes|days?|od.?600|batch|replicate)"
     r"([\W_]+[^\W\d]+\W?)?",
     re.IGNORECASE,
 )
+_CYCLES = re.compile(r"^(?!.*(Δ|∆|delta)).*(?<![^\W_])C[tq](?![^\W_])", re.IGNORECASE)
 _SYMBOL_HEADING = re.compile(r".*symbols?|(.*gene|feature)[ _.]?(short_)?names?|genes?|common", re.IGNORECASE)
 _DATE = re.compile(r"(\d\d?-(mar|sep|oct|nov|dec)|(mar|sep|oct|nov|dec)-\d\d|\d{4}-\d\d-\d\d.*)", re.IGNORECASE)
 _GENE_HEADING = re.compile(r"(gene|probe|orf|locus|symbol|transcript|feature|ensembl|entrez|id_ref)", re.IGNORECASE)
@@ -214,15 +213,26 @@ def read_table(
     kept, names = np.flatnonzero(across.filled & ~across.labels).tolist(), list(across.names)
     unnamed = [at for at in kept if not names[at]]
     values, text = (grid.values, roles.text) if genes.kind == "columns" else (grid.values.T, roles.text.T)
-    if worded := _worded(genes, text, kept, keyed):
-        values, text, is_worded = values.copy(), text.copy(), np.isin(range(len(genes.names)), list(worded))
-        values[np.ix_(kept, list(worded))], text[:, is_worded] = np.transpose(list(worded.values())), False
-        genes = replace(genes, labels=genes.labels & ~is_worded, filled=genes.filled | is_worded)
     for count, at in enumerate(kept, 1):
         names[at] = names[at] or str(count)
     sieve = Sieve(grid.source, [*names, *genes.called, *grid.above], keep, leave_out, not shares_keys)
     sieve.kept |= {genes.called[at] for name in mentioned for at in genes.find(name)} - sieve.unwanted
     sieve.notes += grid.notes
+    worded, meanings = _worded(genes, text, kept, keyed)
+    asked_for = {*own, *(at for name in [*sieve.kept, *(factors or ())] for at in genes.find(name))}
+    plain = {
+        at
+        for at, words in meanings.items()
+        if len(words) == 2 and (at in asked_for or sum(map(is_control, words)) == 1)
+    }
+    unread = {at: worded.pop(at) for at in meanings if at not in plain}
+    if worded:
+        values, text, is_worded = values.copy(), text.copy(), np.isin(range(len(genes.names)), list(worded))
+        values[np.ix_(kept, list(worded))], text[:, is_worded] = np.transpose(list(worded.values())), False
+        genes = replace(genes, labels=genes.labels & ~is_worded, filled=genes.filled | is_worded)
+    if factors is None and time is None:
+        for at, places in unread.items():
+            sift_labels(sieve, genes.called[at], meanings[at], np.array(places), values[np.ix_(kept, own)].T)
     _note_unfilled(sieve, across, set(), with_text=False)
     unusable = set(np.flatnonzero(genes.labels & ~genes.filled).tolist()) - taken
     if texts := [name for name in sieve.kept for at in genes.find(name) if at in unusable]:
@@ -261,8 +271,15 @@ def read_table(
     if not named:
         raise TransnetError(" ".join([f"{grid.source} leaves no factor: no other gene has numbers.", *sieve.notes]))
 
-    if read := [genes.names[at] for at in [*named, *own] if at in worded]:
+    if read := [genes.names[at] for at in [*named, *own] if at in worded and at not in plain]:
         sieve.notes.append(f"Read as numbers, with 0 for off and doses in their smallest unit: {listed(read, 12)}.")
+    for at in plain.intersection([*named, *own]):
+        sieve.notes.append("Read {} as 0 for {} and 1 for {}.".format(genes.names[at], *meanings[at]))
+    if any(_CYCLES.search(name) for name in targets):
+        sieve.notes.append(
+            "If these are raw Ct values, the amount of each sample passes for regulation. Give −ΔCt: the reference "
+            "gene's Ct less each gene's."
+        )
     levels = _levels(genes, values, text, kept, [*named, *own])
     if levels.nbytes > _MOST_KEPT_TWICE:  # to parse it again takes little beside a run on so many genes
         parse_file.cache_clear()
@@ -295,31 +312,21 @@ def read_table(
     )
 
 
-def _worded(genes: Axis, text: np.ndarray, kept: list[int], keyed: set[int]) -> dict[int, list[float]]:
-    """Return the levels of the treatments that are written as + and -, yes and no, or doses with units."""
+def _worded(
+    genes: Axis, text: np.ndarray, kept: list[int], keyed: set[int]
+) -> tuple[dict[int, list[float]], dict[int, list[str]]]:
+    """Return the levels of what may be treatments in words and, where those only number them, their labels."""
     declared = genes.grid.annotation_columns if genes.kind == "columns" else genes.grid.annotation_rows
-    text = text[kept]
-    places = [at for at in np.flatnonzero(text.any(axis=0)).tolist() if at >= declared and at not in keyed]
-    firsts = {at: genes.cells(at, [kept[text[:, at].argmax()]])[0] for at in places}  # which rule out most
-    places = [at for at, cell in firsts.items() if _DOSE.fullmatch(cell) or cell.casefold() in sum(_SWITCHES, ())]
-    return {at: found for at in places if genes.names[at] and (found := _as_levels(genes.cells(at, kept)))}
-
-
-def _as_levels(cells: list[str]) -> list[float] | None:
-    words = [cell.casefold().replace("−", "-").replace("–", "-") for cell in cells]
-    for pair in _SWITCHES:
-        if {word for word in words if word in ("-", "none") or not is_gap(word)} == set(pair):
-            return [pair.index(word) if word in pair else np.nan for word in words]
-    cells = ["0" if word == "none" else cell for cell, word in zip(cells, words, strict=True)]
-    doses = {cell: _DOSE.fullmatch(cell) for cell in set(cells) if cell == "-" or not is_gap(cell)}
-    found = {cell: dose for cell, dose in doses.items() if dose and not re.search(r"[1-9]\d*,\d{3}", cell)}
-    amounts = {cell: float(dose[1].replace(",", ".")) for cell, dose in found.items()}
-    units = {dose[3] for cell, dose in found.items() if amounts[cell]}
-    if len(found) < len(doses) or len(units) != 1 or None in units:
-        return None
-    least = min(_PREFIXES[dose[2]] for dose in found.values() if dose[3])
-    sizes = {cell: size * 10 ** (_PREFIXES[found[cell][2] or ""] - least) for cell, size in amounts.items()}
-    return [sizes.get(cell, np.nan) for cell in cells]
+    text, levels, labels = text[kept], {}, {}
+    for at in np.flatnonzero(text.any(axis=0)).tolist():
+        if at < declared or at in keyed or not genes.names[at]:
+            continue
+        first = genes.cells(at, [kept[text[:, at].argmax()]])[0]  # which rules out most
+        if may_be_level(first) and (found := as_levels(genes.cells(at, kept))):
+            levels[at] = found
+        elif genes.labels[at] and (groups := as_groups(genes.cells(at, kept)))[0]:
+            labels[at], levels[at] = groups
+    return levels, labels
 
 
 def _note_unfilled(sieve: Sieve, axis: Axis, taken: set[int], with_text: bool) -> None:
@@ -354,9 +361,10 @@ def _levels(genes: Axis, values: np.ndarray, text: np.ndarray, samples: list[int
 
     def refuse(wrong: np.ndarray, problem: str) -> None:
         if wrong.any():
-            sample, gene = divmod(int(wrong.argmax()), len(places))
-            row, column = (places[gene], samples[sample]) if in_rows else (samples[sample], places[gene])
-            others = f" There are {wrong.sum():,} such cells." if wrong.sum() > 1 else ""
+            cells = (divmod(int(at), len(places)) for at in np.flatnonzero(wrong)[:4])
+            (row, column), *later = ((samples[at], places[gene])[:: -1 if in_rows else 1] for at, gene in cells)
+            where = "; ".join(grid.place(*cell).removeprefix(f"{grid.source}, ") for cell in later)
+            others = f" There are {wrong.sum():,} such cells. Next: {where}." if later else ""
             raise TransnetError(f"{grid.place(row, column)}: {grid.cell(row, column)[:60]!r} {problem}.{others}")
 
     if text[samples].any(axis=0).take(places).any():
@@ -529,7 +537,10 @@ def _groups(genes: Axis, groups: str | Path, kept: list[int], samples: list[str]
 
 def _from_file(path: Path, samples: list[str], notes: list[str]) -> list[str]:
     if path.suffix.lower() in WORKBOOKS:
-        numbered = workbook_rows(path, None)[1]
+        try:
+            numbered = workbook_rows(path, None)[1]
+        except Doubt as doubt:  # environment.sheet is the table's
+            raise TransnetError(f"{doubt.question} Save the groups in a file of their own.") from None
     else:
         lines = read_text(path).split("\n")
         numbered = list(split_rows(lines, separator_of(lines), path))

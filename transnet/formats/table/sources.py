@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from transnet.errors import TransnetError, did_you_mean
+from transnet.errors import Doubt, TransnetError, did_you_mean
 from transnet.formats import text
 from transnet.formats.table.grid import Grid, NumberStyle, Row, check_size, is_comment, labelled_rows, lay_out, spell
 from transnet.formats.text import as_text_cell, clean_name, from_text_cell, joined_rows, lines_of
@@ -159,7 +159,9 @@ def workbook_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
             chosen = [name for name in names if name.strip().casefold() == sheet.strip().casefold()]
         if len(chosen) != 1:
             problem = "several sheets." if sheet is None else f"no sheet {sheet!r}.{did_you_mean(sheet, names)}"
-            raise TransnetError(f"{path} has {problem} Set `sheet` to one of: {', '.join(names)}.")
+            raise Doubt(
+                f"{path} has {problem}", {f"read {name}": ("environment.sheet", name) for name in chosen or names}
+            )
         cells = load(chosen[0])
     except (CalamineError, zipfile.BadZipFile) as error:
         raise TransnetError(f"{path} is not a readable workbook ({error}). Save it again, or as CSV.") from None
