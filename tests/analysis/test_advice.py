@@ -59,3 +59,14 @@ def test_a_standstill_of_some_populations_is_not_said_of_the_others(stilled):
     ).advice
     assert of_stilled.startswith("For 2 of 8 replicates: Nothing mutates")
     assert of_others.startswith("For 6 of 8 replicates: Try more than 3 generations")
+
+
+def test_lineages_that_die_under_a_mutator_plugin_are_told_to_check_it():
+    def worse(parent, rng, count):
+        child = parent.copy()
+        child.add_edge("TF1", "output", weight=-1.0)
+        return [child]
+
+    scenario = {"seed": 1, "replicates": 2, "environment": {"factors": 3}, "target": {"weights": {"TF0": 1.0}}}
+    result = transnet.run(scenario, mutator=worse)
+    assert (result.replicates.outcome == "extinct").all() and "mutator plug-in may be unable" in result.advice[0]

@@ -195,6 +195,13 @@ def test_a_wrong_cell_is_refused(cell, message):
         transnet.compare(BASE | {"generations": 1}, VARY).result(cell)
 
 
+def test_a_count_of_successes_comes_with_the_budget_that_cut_others_short():
+    scenario = {"seed": 1, "replicates": 4, "environment": {"factors": 9}, "target": {"sparsity": 3}}
+    short = transnet.compare(scenario | {"generations": 2}, {FAN_IN: [1, 6]})  # a fan-in of 1 could never do
+    assert "4 replicates used up the 2 generations allowed" in short.answer()
+    assert "used up" not in transnet.compare(scenario, {FAN_IN: [1, 6]}).answer()
+
+
 def failing_at(fan_in, error):
     execute = cells.execute
 

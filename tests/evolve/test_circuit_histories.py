@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from reference_circuits import FORMULAS
 
 import transnet
+from transnet.scenario.source import overridden
 
 OPERATORS = ["scale", "adjust", "add", "split", "delete", "nudge", "multiply", "recruit", "duplicate"]
 GATES = ["linear", "sigmoid", "threshold", "product"]
@@ -209,3 +210,34 @@ def test_rounding_is_never_selected(chance_on, samples):
         for tolerance in (1e-5, 1e-12)
     )
     assert fine.equals(coarse)
+
+
+@pytest.mark.parametrize("samples", [None, 4096])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"network.layers": [4]},
+        {"network.layers": [6, 1], "network.start": "random"},
+        {"network.genes": 6, "network.max_depth": 2},
+        {"network.genes": 6, "network.max_depth": 2, "population.size": 30},
+        {"network.max_genes": 3, "development.steps": 20},
+        {"target": {"sparsity": 22, "mean_sparsity": 6}, "replicates": 40, "generations": 2},
+    ],
+    ids=str,
+)
+def test_there_is_room_for_the_factors_of_silent_genes_and_of_the_largest_target(changes, samples):
+    scenario = {"seed": 1, "replicates": 3, "generations": 60, "epsilon": "none", "selection": {"samples": samples}}
+    scenario |= {"environment": {"kind": "binary", "factors": 24}, "target": {"formula": "TF0 and not TF1"}}
+    result = transnet.run(overridden(scenario | {"network": {"gate": "sigmoid", "max_fan_in": 2}}, changes))
+    assert np.isfinite(result.history.loss).all()
+    if "population.size" not in changes:
+        assert transnet.evaluate(result.network(0), result.scenario) == pytest.approx(
+            result.replicates.loss[0], abs=0.02
+        )
+
+
+def test_a_replicate_does_not_depend_on_the_random_targets_of_others():
+    scenario = {"seed": 2, "generations": 30, "epsilon": "none", "environment": {"kind": "binary", "factors": 30}}
+    scenario |= {"target": {"sparsity": 6, "mean_sparsity": 2}, "network": {"max_fan_in": 4}}
+    few, many = (transnet.run(scenario | {"selection": {"samples": 200}, "replicates": count}) for count in (2, 12))
+    assert few.replicates.loss.tolist() == many.replicates.loss[:2].tolist()

@@ -23,6 +23,7 @@ from transnet.wording import capital, counted, listed, some_replicates
 _FAR_FROM_DEFAULT = 4
 _CONSTRAINTS = ("signs", "weight_values", "basal_values", "max_edges", "max_fan_out", "allowed", "frozen", "layers")
 _NO_FAULT = "No setting is clearly at fault. Try"
+_OWN_MUTATOR = "The mutator plug-in may be unable to make a network that succeeds. Check which networks it allows."
 _NEARLY = 0.75  # of a limit
 _LONG = 500  # generations without progress
 _LITTLE = 0.05  # of the way that was left to epsilon
@@ -123,7 +124,7 @@ def _of_deaths(record: Record, outcomes: np.ndarray, died: Ints) -> list[str]:
             "A lineage dies when every offspring is worse than its parent by more than the tolerance. "
             "Raise mutation.offspring or selection.tolerance."
         )
-    return _for(record, died, text)
+    return _for(record, died, f"{_OWN_MUTATOR} {text}" if "mutator" in (scenario.plugins or ()) else text)
 
 
 def _graded(task: Task, environments: list[EnvironmentSection]) -> list[str]:
@@ -263,8 +264,7 @@ def _operators(record: Record, hopeful: Ints, generation: int | None) -> list[st
     """Where the limits allow a network that the operators cannot make."""
     scenario, rates = record.scenario, record.scenario.mutation.rates or {}
     if "mutator" in (scenario.plugins or ()):
-        text = "The mutator plug-in may be unable to make a network that succeeds. Check which networks it allows."
-        return _for(record, hopeful, text)
+        return _for(record, hopeful, _OWN_MUTATOR)
 
     def lacks_regulators(replicate: int) -> bool:
         read = record.final_organism(replicate)[:, 1]

@@ -18,6 +18,14 @@ from transnet.errors import TransnetError, for_shell
 from transnet.scenario import catalogue
 
 ScenarioArgument = Annotated[str, typer.Argument(metavar="SCENARIO", help="A catalogue name or a TOML file.")]
+OptionalScenario = Annotated[str | None, typer.Argument(metavar="[SCENARIO]", help="A catalogue name or a TOML file.")]
+TableOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="An expression table or a truth table, in place of a scenario.")
+]
+TargetOption = Annotated[
+    list[str] | None, typer.Option(metavar="GENE", help="A gene of that table to explain. Repeat it for several.")
+]
+FactorsOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Its candidate regulators. [default: all]")]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 SetOption = Annotated[
     list[str] | None,
@@ -163,24 +171,14 @@ def explore(
         server.serve(exhibits, listener, ready)
 
 
-def run(
-    scenario: Annotated[
-        str | None, typer.Argument(metavar="[SCENARIO]", help="A catalogue name or a TOML file.")
-    ] = None,
-    assignments: SetOption = None,
-    out: OutOption = None,
-    workers: WorkersOption = None,
-    table: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An expression table or a truth table, in place of a scenario.")
-    ] = None,
-    target: Annotated[
-        list[str] | None, typer.Option(metavar="GENE", help="A gene of that table to explain. Repeat it for several.")
-    ] = None,
-    factors: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Its candidate regulators. [default: all]")
-    ] = None,
-) -> None:
-    """Evolve a scenario, or genes of your own table."""
+def _with_table(
+    scenario: str | None,
+    table: Path | None,
+    target: list[str] | None,
+    factors: Path | None,
+    assignments: list[str] | None,
+) -> tuple[dict[str, Any], str]:
+    """The settings that a command's options come to, and a name for them."""
     from transnet.scenario.source import overridden, read_settings
 
     if scenario is None and not (table and target):
@@ -193,9 +191,21 @@ def run(
     elif genes:
         given["target.column"] = genes[0]
     settings = overridden(settings, {key: value for key, value in given.items() if value})
-    settings = overridden(settings, overrides(assignments))
-    folder = results_folder(out, Path(scenario).stem if scenario else "-".join(genes[:3]))
-    count = cores(workers)
+    return overridden(settings, overrides(assignments)), Path(scenario).stem if scenario else "-".join(genes[:3])
+
+
+def run(
+    scenario: OptionalScenario = None,
+    assignments: SetOption = None,
+    out: OutOption = None,
+    workers: WorkersOption = None,
+    table: TableOption = None,
+    target: TargetOption = None,
+    factors: FactorsOption = None,
+) -> None:
+    """Evolve a scenario, or genes of your own table."""
+    settings, name = _with_table(scenario, table, target, factors, assignments)
+    folder, count = results_folder(out, name), cores(workers)
     work(folder, lambda: transnet.run(settings, count, folder, progress=True), count, "population" in settings)
 
 
@@ -233,7 +243,7 @@ def _values(text: str) -> list[Any]:
 
 def compare(
     context: typer.Context,
-    scenario: ScenarioArgument,
+    scenario: OptionalScenario = None,
     vary: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=A,B,C", help="Try each value of a key. Repeat it to try every combination."),
@@ -242,6 +252,9 @@ def compare(
     out: OutOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
+    table: TableOption = None,
+    target: TargetOption = None,
+    factors: FactorsOption = None,
 ) -> None:
     """Run a scenario under several settings, and compare what evolves."""
     if context.args:
@@ -251,8 +264,8 @@ def compare(
         if key in varied or key in overrides(assignments):
             raise TransnetError(f"{key} is given twice. List all its values in one --vary {key}=A,B,C.")
         varied[key] = _values(text)
-    settings = settings_from(scenario, assignments)
-    folder, count = results_folder(out, Path(scenario).stem), cores(workers)
+    settings, name = _with_table(scenario, table, target, factors, assignments)
+    folder, count = results_folder(out, name), cores(workers)
     work(folder, lambda: transnet.compare(settings, varied, count, folder, scheduler=scheduler, progress=True), count)
 
 

@@ -210,6 +210,21 @@ def _survival(data: ComparisonData) -> list[str]:
     return [_difference(data, largest, True)]
 
 
+def _budget(data: ComparisonData) -> list[str]:
+    """A count of successes is no verdict on those that were only slow."""
+    cut = [
+        generations
+        for each in data.findings.values()
+        for generations in each.replicates.generations[
+            (each.replicates.outcome == "budget") & (each.reach.representable != 0)
+        ]
+    ]
+    if not (cut and data.aims_at_success and data.has_epsilon):
+        return []
+    limit = f"{cut[0]:,} generations" if len(set(cut)) == 1 else "generations"
+    return [f"{counted(len(cut), 'replicate')} used up the {limit} allowed, and might succeed with more."]
+
+
 def _outcomes(data: ComparisonData) -> list[str]:
     endings: Counter[str] = Counter()
     for finding in data.findings.values():
@@ -225,6 +240,7 @@ def _outcomes(data: ComparisonData) -> list[str]:
             ever = data.replicates.solved_at.count()
             opening += f", {ever:,} {REACHED} at some time. Judged after the last change, if they met one"
         said.append(f"{opening}: {_counts(dict(endings.most_common()))}.")
+    said += _budget(data)
     if lapsed := sum(finding.fate.lapsed for finding in data.findings.values()):
         said.append(f"{lapsed:,} of those that succeeded lost the goal again by the end.")
     if late:

@@ -169,7 +169,7 @@ def _films(data: ComparisonData) -> tuple[list[Film], dict[int, int], str]:
         ranked = [data.typical_replicate(run), run.best_replicate, int(run.network_losses.argmax())]
         replicates = list(dict.fromkeys(ranked))[: int(np.clip(frames // 20, 1, _MOST_REPLICATES))]
         frames = int(np.clip(frames // len(replicates), 1, MOST_FRAMES if len(positions) <= 60 else 4))
-        sample = Trajectories.of(run, replicates, points=max(30, 5 * frames))
+        sample = Trajectories.of(run, replicates, points=max(30, 5 * frames, min(300, 2400 // len(positions))))
         first_film[number] = len(films)
         for replicate in replicates:
             film = Film.of(run, replicate, frames, sample, short_name(data, number, data.keys))

@@ -61,7 +61,7 @@ def _tallied_bits(task: Task, samples: int) -> int:
     """The factors of a parent and one mutant, if a sample has more draws than they have combinations; or else 0."""
     scenario, environment = task.scenario, task.environment
     is_plain = is_enumerable(scenario, environment.kind, 0) and not (scenario.network.noise or scenario.development)
-    if environment.chance_on != 0.5 or not is_plain:
+    if environment.chance_on != 0.5 or not is_plain or task.has_random_target:  # whose size would differ by batch
         return 0
     read = most_read(scenario, environment.factors, len(task.names.outputs), max(map(len, task.targets)))
     return min(read + 1, environment.factors) if read < min(samples.bit_length(), MOST_EXACT_BITS) else 0

@@ -32,6 +32,7 @@ class Task:
     # With development.
     origins: Sequence[Origin] = ()  # for each member
     of_founder: Sequence[int] = ()  # the outputs whose target is the founder
+    has_random_target: bool = False
 
     @property
     def founder_genes(self) -> int:
@@ -140,7 +141,9 @@ class Experiment:
     def task(self, world: World, replicates: list[int]) -> Task:
         target, environment = self.targets[world.target], self.environments[world.environment]
         targets, origins = self.target_edges(world.target, replicates), self.founder.origins(replicates)
-        task = Task(self.brief, self.names, environment, targets, target.formulas, origins, target.of_founder)
+        task = Task(
+            self.brief, self.names, environment, targets, target.formulas, origins, target.of_founder, target.is_random
+        )
         vars(task)["features"] = self.features  # so that each world does not work them out again
         return task
 

@@ -188,13 +188,19 @@ REFUSED = (
         "Its learners keep only to network.max_fan_in and network.max_weight."),
 )
 
+_ONLY_DEFAULTS = "Only defaults may follow the key."
 WITHOUT_EFFECT = (
     Row("mutation.rates", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("mutation.step", ("a mutator plug-in",), "The plug-in makes every offspring."),
+    Row("mutation.multiply_step", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("mutation.add_rate", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("selection.rule", ("a selection plug-in",), "The plug-in picks the survivor."),
-    Row("target.weights", ("a target plug-in", "a fitness plug-in"), "The plug-in says what is best."),
+    *(Row(f"target.{key}", ("a target plug-in", "a fitness plug-in"),
+          f"The plug-in says what is best. {_ONLY_DEFAULTS}") for key in ("weights", "formula", "sparsity")),
+    *(Row(f"environment.{key}", ("an environment plug-in",), f"The plug-in draws the factors. {_ONLY_DEFAULTS}")
+      for key in ("smoothness", "modules", "chance_on")),
     Row("mutation.step", ("rates that lack nudge and multiply",), "It is the size of those mutations."),
+    Row("mutation.step", ("a multiply_step and no nudge",), "It is then the size of no mutation."),
     Row("mutation.step", ("values for every weight",), "A nudge then moves to the next value."),
     Row("mutation.multiply_step", ("rates that lack multiply",), "It is the size of that mutation."),
     Row("mutation.rates.duplicate", ("a depth of 1",), "There is no intermediate gene to copy."),
@@ -203,7 +209,7 @@ WITHOUT_EFFECT = (
     Row("population.model", ("Pareto selection but rates that change no edge",), "Edges cannot differ."),
     Row("selection.edge_cost", ("a strength of 0",), "Nothing is selected."),
     Row("selection.depth_cost", ("a strength of 0",), "Nothing is selected."),
-    Row("network.cut_cycles", ("no network.start",), "It cuts the cycles of a founder."),
+    Row("network.cut_cycles", ("no network.start", _RANDOM), "It cuts the cycles of a founder that you give."),
 )
 # fmt: on
 IDLE_NOISE = (
@@ -336,6 +342,8 @@ class Features:
             f'mutation.kind = "{mutation.kind}"': True,
             "rates that lack multiply": not rates.get("multiply"),
             "rates that lack nudge and multiply": not (rates.get("nudge") or rates.get("multiply")),
+            "a multiply_step and no nudge": not rates.get("nudge")
+            and mutation.multiply_step not in (None, mutation.step),
             "a gate": not genes.gate == genes.output_gate == "linear",
             "product genes alone": genes.gate == genes.output_gate == "product",
             "linear genes without basal levels": genes.is_plain,
@@ -510,9 +518,17 @@ def is_enumerable(scenario: Scenario, kind: str | None, smoothness: float | None
 
 
 def most_read(scenario: Scenario, factors: int, outputs: int, true_edges: int) -> int:
-    """The most factors that an organism and its target can read."""
-    network = scenario.network
-    return min(factors, outputs * (network.max_fan_in or 0) ** (network.max_depth or 1) + true_edges)
+    """The most factors that an organism and its target can read. Kernels make room for no more."""
+    network, genes, fan_in = scenario.network, Genes.of(scenario), scenario.network.max_fan_in or 0
+    readers = outputs * fan_in ** ((network.max_depth or 1) - 1)
+    if network.layers:
+        readers = network.layers[0]
+    elif genes.fixed is not None:  # depth does not limit silent genes
+        readers = outputs + genes.fixed
+    elif genes.feedback:  # nor genes in loops
+        readers = factors if network.max_genes is None else outputs + network.max_genes
+    varying = [target.sparsity or 0 for target in scenario.target_sections() if target.mean_sparsity]
+    return min(factors, readers * fan_in + max(true_edges, outputs * max(varying, default=0)))
 
 
 def enumerated_bits(scenario: Scenario, factors: int, outputs: int, true_edges: int) -> tuple[int, bool]:

@@ -69,7 +69,10 @@ def _check_saturated(graph: nx.DiGraph, terms: Mapping[Any, list[Term]]) -> None
             given = _input(graph, gene, levels, size)
             levels[gene] = np.tanh(given) if gate == "sigmoid" else np.where(given > 0, 1, -1).astype(np.float32)
         if (levels[gene] * wanted).min() < _SATURATED:
-            raise TransnetError(f"{gene} is no switch: in some conditions it depends on levels between off and on.")
+            raise TransnetError(
+                f"{gene} is no switch: in some conditions it depends on levels between off and on. "
+                'Genes of network.gate = "threshold" always have rules.'
+            )
 
 
 def _logic(graph: nx.DiGraph) -> dict[Any, list[Term]]:

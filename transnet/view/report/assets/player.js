@@ -2,6 +2,7 @@
 // The address holds what the reader chose, in its query, which links to sections leave alone.
 
 const FRAME_MILLISECONDS = 600;
+const WIDEST_BESIDE_CURVE = 700;
 const signed = (weight) => (weight > 0 ? "+" : "") + figures(weight);
 const orDash = (value) => (value === null ? "–" : figures(value));
 const chosen = (name) => new URLSearchParams(location.search).get(name);
@@ -108,6 +109,7 @@ function startPlayer(root, position) {
     menu.value = index;
     film = films[index];
     show("label", film.label);
+    find(".screen").classList.toggle("is-wide", film.view[2] > WIDEST_BESIDE_CURVE);
     showBehaviour();
     find(".transport").hidden = film.frames.length < 2;
     slider.max = film.frames.length - 1;
@@ -237,7 +239,7 @@ function startPlayer(root, position) {
   });
   followAddress();
   signalOverflow(find(".stage .pan"));
-  [events, find(".weights > div")].forEach(signalMore);
+  [events, find(".weights > div"), find(".rules")].forEach(signalMore);
 
   const open = (link) => {
     const key = link.dataset.film;
@@ -283,6 +285,7 @@ function startSide(root) {
   followAddress();
 }
 
+document.querySelectorAll(".scroll").forEach(signalMore);
 document.querySelectorAll("figure > .pan").forEach(signalOverflow);
 const players = [...document.querySelectorAll(".player")].map(startPlayer);
 document.querySelectorAll("[data-side]").forEach(startSide);
