@@ -160,6 +160,8 @@ IDLE = [
     ("mutation.step", 0.5, {"mutation.rates": {"multiply": 1, "add": 1}, "mutation.multiply_step": 0.2}),
     ("mutation.multiply_step", 0.5, EXAMPLES["a mutator plug-in"]),
     ("network.cut_cycles", True, {"network.start": "random"}),
+    ("target.formula", "a*b", EXAMPLES["a target plug-in"] | {"target": {}}),
+    ("target.sparsity", 2, EXAMPLES["a fitness plug-in"] | {"target": {}}),
     ("network.max_genes", 3, {}),
     ("network.cut_cycles", True, {}),
     ("selection.edge_cost", 0.1, {"population.size": 5, "population.strength": 0}),
@@ -174,8 +176,6 @@ IDLE = [
         ({"changes": [{"at": 900, "target": {"sparsity": 1}}]}, "generation 900 comes after the run's end"),
         ({"changes": [{"at": 1, "replicates": [70], "target": {"sparsity": 1}}]}, "lists no replicate of this run"),
         ({"population.model": "pareto", "mutation.rates": {"adjust": 1}}, "population.model has no effect"),
-        (EXAMPLES["a target plug-in"] | {"target": {"formula": "a*b"}}, "target.formula has no effect"),
-        (EXAMPLES["a target plug-in"] | {"target": {"sparsity": 2}}, "target.sparsity has no effect"),
         (
             EXAMPLES["an environment plug-in"] | {"environment.kind": "binary", "environment.chance_on": 0.2},
             "environment.chance_on has no effect",

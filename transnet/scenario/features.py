@@ -12,7 +12,16 @@ from typing import Any, NamedTuple, get_args
 from transnet.errors import TransnetError
 from transnet.formats.gates import GATE_FORMS
 from transnet.scenario.plugins import measure_names, replaces_loss
-from transnet.scenario.schema import MAX_DEPTH, MAX_OUTPUTS, RANDOM, AssayName, Operator, Scenario, value_at
+from transnet.scenario.schema import (
+    IDLE_TARGET_KEYS,
+    MAX_DEPTH,
+    MAX_OUTPUTS,
+    RANDOM,
+    AssayName,
+    Operator,
+    Scenario,
+    value_at,
+)
 from transnet.wording import listed
 
 BOUNDED = tuple(gate for gate, form in GATE_FORMS.items() if form.is_bounded)
@@ -188,16 +197,15 @@ REFUSED = (
         "Its learners keep only to network.max_fan_in and network.max_weight."),
 )
 
-_ONLY_DEFAULTS = "Only defaults may follow the key."
 WITHOUT_EFFECT = (
     Row("mutation.rates", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("mutation.step", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("mutation.multiply_step", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("mutation.add_rate", ("a mutator plug-in",), "The plug-in makes every offspring."),
     Row("selection.rule", ("a selection plug-in",), "The plug-in picks the survivor."),
-    *(Row(f"target.{key}", ("a target plug-in", "a fitness plug-in"),
-          f"The plug-in says what is best. {_ONLY_DEFAULTS}") for key in ("weights", "formula", "sparsity")),
-    *(Row(f"environment.{key}", ("an environment plug-in",), f"The plug-in draws the factors. {_ONLY_DEFAULTS}")
+    *(Row(f"target.{key}", ("a target plug-in", "a fitness plug-in"), "The plug-in says what is best.")
+      for key in IDLE_TARGET_KEYS),
+    *(Row(f"environment.{key}", ("an environment plug-in",), "It draws the factors. Only defaults follow the key.")
       for key in ("smoothness", "modules", "chance_on")),
     Row("mutation.step", ("rates that lack nudge and multiply",), "It is the size of those mutations."),
     Row("mutation.step", ("a multiply_step and no nudge",), "It is then the size of no mutation."),

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
 from transnet.errors import did_you_mean
-from transnet.scenario.schema import SECTIONS, TARGET_PLUGINS, AssayName, MeasureName, Plugin, Scenario, TargetSection
+from transnet.scenario.schema import (
+    IDLE_TARGET_KEYS,
+    SECTIONS,
+    TARGET_PLUGINS,
+    AssayName,
+    MeasureName,
+    Plugin,
+    Scenario,
+    TargetSection,
+)
 
 PLUGINS: tuple[str, ...] = get_args(Plugin)
 
@@ -26,13 +35,14 @@ def replaces_target(plugins: Mapping[Any, Any] | None) -> bool:
 
 
 def set_targets_aside(scenario: Scenario) -> None:
-    """Beside such a plug-in the targets, once checked, only name the outputs. Weights stay, to be noted as idle."""
+    """Beside such a plug-in the targets, once checked, only name the outputs."""
     if replaces_target(scenario.plugins):
         named: list[TargetSection] = []
         for section in scenario.target:
             gene = section.gene or section.column
             genes = [f"{gene or 'output'}{n + 1}" for n in range(section.outputs)] if section.outputs else [gene]
-            named += [TargetSection(gene=each, weights=section.weights) for each in genes]
+            idle = {key: getattr(section, key) for key in IDLE_TARGET_KEYS}
+            named += [TargetSection(gene=each, **idle) for each in genes]
         scenario.target = named
 
 

@@ -104,6 +104,7 @@ GATES: tuple[str, ...] = get_args(Gate)
 TARGET_KINDS = ("weights", "sparsity", "rank", "column", "formula", "founder")
 Plugin = Literal["mutator", "selection", "environment", "target", "loss", "fitness"]
 TARGET_PLUGINS = frozenset(["target", "fitness"])  # these take the place of the target
+IDLE_TARGET_KEYS = ("weights", "formula", "sparsity")  # beside them, these are kept only to be noted
 AssayName = Literal[
     "robustness",
     "beneficial_share",
@@ -502,10 +503,10 @@ class Scenario(Section):
         return self.version in ("0.1.0", "0.2.0")
 
     def all_targets(self) -> list[list[TargetSection]]:
-        """The first target, then those of the changes in order. Weights that a plug-in replaces are left out."""
+        """The first target, then those of the changes in order. What a plug-in replaces is left out."""
         first = self.target
         if not TARGET_PLUGINS.isdisjoint(self.plugins or ()):
-            first = [section.model_copy(update={"weights": None}) for section in first]
+            first = [section.model_copy(update=dict.fromkeys(IDLE_TARGET_KEYS)) for section in first]
         later = (change.targets or ([change.target] if change.target else []) for change in self.changes)
         return [first, *(target for targets in later for target in targets)]
 
