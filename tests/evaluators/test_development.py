@@ -14,6 +14,7 @@ from scipy import stats
 import transnet
 from benchmarks.baselines import numpy_landmarks
 from transnet import TransnetError
+from transnet.evaluators.levels import Levels, developing
 from transnet.scenario.source import overridden
 
 WAGNER = numpy_landmarks.wagner(6, 40, 10) | {"replicates": 3}
@@ -344,6 +345,16 @@ def test_a_tangled_network_is_drawn_as_a_matrix_and_its_development_plotted():
     assert not result.draw(0, matrix=False).axes[0].get_xlabel()
     ax = result.plot.time_course(0).axes[0]
     assert len(ax.get_yticks()) == 6 and ax.get_xlim()[1] == result.replicates.settling_time[0] + 0.5
+
+
+def test_the_course_of_development_reads_the_factors_that_the_network_reads():
+    scenario = {"seed": 1, "replicates": 1, "generations": 0, "environment": {"kind": "binary", "factors": 40}}
+    scenario |= {"target": {"formula": "TF30"}, "development": {"steps": 10}}
+    scenario["network"] = {"gate": "threshold", "start": {"h": {"TF30": 1.0}, "output": {"h": 1.0, "TF39": -0.5}}}
+    result = transnet.run(scenario)
+    task, organism = result.record.task(result.record.world(0), [0]), result.record.final_organism(0)
+    course = developing(task, organism, Levels(np.array([30, 39]), np.array([[1.0, -1.0], [1.0, -1.0]])))
+    assert course[0][:3].tolist() == [[0, 0], [-1, 1], [1, -1]]  # TF39 acts at once, and TF30 a step later
 
 
 def test_an_evolved_network_is_scored_and_founds_a_run_from_its_own_starting_levels():

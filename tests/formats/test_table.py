@@ -184,7 +184,7 @@ def test_a_treatment_beside_its_control_is_a_factor(read, words):
 
 def test_other_words_are_asked_about_if_they_would_change_the_answer(read):
     telling, idle = (treated("liver", "kidney", effect=effect)[0].to_csv(index=False) for effect in (3, 0))
-    with pytest.raises(TransnetError, match="Treatment holds the words liver and kidney"):
+    with pytest.raises(TransnetError, match="Treatment holds liver and kidney"):
         read(telling)
     assert read(telling, keep="Treatment").factors == ("Treatment", "crp")
     assert read(telling, leave_out="Treatment").factors == read(idle).factors == ("crp",)
@@ -192,6 +192,19 @@ def test_other_words_are_asked_about_if_they_would_change_the_answer(read):
     with pytest.raises(TransnetError, match="a column of 0 and 1 for each treatment"):
         read(three)
     assert read(three, leave_out="Treatment").factors == read(three, groups="Treatment").factors == ("crp",)
+
+
+@pytest.mark.parametrize("words", [("LPS", ""), ("LPS", "-"), ("LPS", "ctrl") * 11 + ("LPS", "control")])
+def test_a_blank_or_a_stray_label_does_not_hide_a_treatment(read, words):
+    frame = treated(*words)[0].assign(lacZ=np.tile([3.0, 0.1, 2.9, 0.0], 6))
+    with pytest.raises(TransnetError, match="Treatment holds .* would help to predict"):
+        read(frame.to_csv(index=False))
+
+
+def test_a_treatment_that_is_only_in_the_names_of_samples_is_pointed_out(read):
+    frame = treated("LPS", "ctrl")[0]
+    frame.index = frame.pop("Treatment") + "_" + frame.index.astype(str)
+    assert "between the samples named ctrl and LPS" in read(frame.T.to_csv(index_label="gene")).notes[0]
 
 
 def test_other_text_is_named_and_cannot_be_kept(read):

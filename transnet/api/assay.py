@@ -166,7 +166,7 @@ def evaluate(network: nx.DiGraph, scenario: Source, *, replicate: int | None = N
         Whose target and starting levels to use, where each replicate draws its own from the `seed`. By default the
         one that the network came from, `network.graph["replicate"]`, or else 0.
     generation
-        Whose world to use, where the scenario has changes.
+        Whose world to use, where the scenario has changes. By default it is the first, whenever the network evolved.
 
     Raises
     ------

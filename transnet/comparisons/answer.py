@@ -221,7 +221,7 @@ def _budget(data: ComparisonData) -> list[str]:
     ]
     if not (cut and data.aims_at_success and data.has_epsilon):
         return []
-    limit = f"{cut[0]:,} generations" if len(set(cut)) == 1 else "generations"
+    limit = counted(cut[0], "generation") if len(set(cut)) == 1 else "generations"
     return [f"{counted(len(cut), 'replicate')} used up the {limit} allowed, and might succeed with more."]
 
 

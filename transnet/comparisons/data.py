@@ -393,7 +393,9 @@ class ComparisonData:
         for number in self.finished if len(self.axes.get(FAN_IN, ())) > 1 else ():
             run = self.run(number)
             if run.record.scenario.folds:
-                key = (", ".join(run.record.names.measured), *(self.cells[number][key] for key in others))
+                genes = run.record.names.measured
+                subject = listed(genes, len(genes)) + " taken together" * (len(genes) > 1)
+                key = (subject, *(self.cells[number][key] for key in others))
                 sweeps[key][number] = {"fan_in": run.record.scenario.network.max_fan_in, **run.scores.iloc[0]}
         rows = []
         for key, sweep in sweeps.items():

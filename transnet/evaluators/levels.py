@@ -35,6 +35,12 @@ class Levels:
     def of(self, column: int) -> Floats:
         return self.values[np.searchsorted(self.columns, column)]
 
+    def renumbered(self, edges: Edges) -> Edges:
+        """For a world of just these columns."""
+        edges, is_column = edges.copy(), edges[:, 1] >= 0
+        edges[is_column, 1] = np.searchsorted(self.columns, edges[is_column, 1])
+        return edges
+
     def side_by_side(self, trials: Floats) -> "Levels":
         """From columns x trials x conditions, where each trial has this one's episodes."""
         (_, count, size), episodes = trials.shape, self.episodes
@@ -62,12 +68,7 @@ def _without_target(task: Task) -> Task:
 
 def _scored_on(task: Task, organism: Edges, levels: Levels) -> ForwardPass:
     """In a world of just these columns."""
-
-    def renumbered(edges: Edges) -> Edges:
-        edges, is_column = edges.copy(), edges[:, 1] >= 0
-        edges[is_column, 1] = np.searchsorted(levels.columns, edges[is_column, 1])
-        return edges
-
+    renumbered = levels.renumbered
     names = replace(task.names, factors=[task.names.column(column) for column in levels.columns], measured=[])
     table = levels.values if len(levels.values) else np.zeros((1, levels.values.shape[1]))
     environment = Environment(len(table), 0.0, table=table, episodes=levels.episodes)
@@ -100,7 +101,7 @@ def developing(task: Task, organism: Edges, levels: Levels) -> dict[int, Floats]
     forward, course = _scored_on(_without_target(task), organism, levels), []
     for step in range(int(min(forward.settling_times().max(), forward.development.steps)) + 1):
         forward.development.steps = step
-        forward.losses(pack([organism]), 0)
+        forward.losses(pack([levels.renumbered(organism)]), 0)
         course.append(forward.levels())
     return {gene: np.array([each[gene] for each in course]) for gene in course[0]}
 

@@ -424,7 +424,9 @@ def _predictors(run: RunData) -> list[str]:
 
 
 def _truth(run: RunData) -> str:
-    if not (truth := findings.truth(run)):
+    # With gates, the founder that defines a target may itself do without some of the factors that it reads.
+    is_founders = any(each.founder for each in run.record.scenario.target_sections())
+    if not (truth := findings.truth(run)) or (is_founders and not run.record.names.has_net_weights):
         return ""
     total, true = len(run.replicates), truth.found + truth.missed
     known = [gene for gene, weights in run.target().items() if weights]

@@ -12,7 +12,7 @@ import numpy as np
 
 from transnet.errors import Doubt
 from transnet.formats.names import Patterns, matching, split_names
-from transnet.formats.table.treatments import is_control
+from transnet.formats.table.treatments import as_groups, is_control
 from transnet.wording import listed
 
 # What DESeq2, edgeR, limma, featureCounts, Cufflinks, Salmon, RSEM, BioMart, GenomeStudio and Cluster write of a gene.
@@ -177,14 +177,26 @@ def sift_genes(
     return sieve.without(why, names, places, telling, ask=True)
 
 
+def _are_telling(labels: list[str], places: np.ndarray, targets: np.ndarray) -> bool:
+    groups = (np.where(np.isnan(places), np.nan, places == place) for place in range(len(labels)))
+    return len(labels) <= _MOST_TREATMENTS and any(_follows(each, target, 0.3) for each in groups for target in targets)
+
+
+def note_named_treatments(sieve: Sieve, samples: list[str], targets: np.ndarray) -> None:
+    """Of samples such as ctrl_1 and LPS_1, where no factor says which is which."""
+    labels, places = as_groups([re.split(r"[\W_]+(?:rep|r)?\d|\d+$", name)[0] for name in samples])
+    if any(map(is_control, labels)) and _are_telling(labels, np.array(places), targets):
+        sieve.notes.append(
+            f"The target differs between the samples named {listed(labels)}, so a predictor may only stand for that. "
+            "To use the treatment as a factor, add it to the table as 0 and 1."
+        )
+
+
 def sift_labels(sieve: Sieve, name: str, labels: list[str], places: np.ndarray, targets: np.ndarray) -> None:
     """Ask about words that would help to predict a target. Left out, genes that respond to them take their place."""
-    if name in sieve.unwanted or len(labels) > _MOST_TREATMENTS:
+    if name in sieve.unwanted or not _are_telling(labels, places, targets):
         return
-    groups = [np.where(np.isnan(places), np.nan, places == place) for place in range(len(labels))]
-    if not any(_follows(group, target, 0.3) for group in groups for target in targets):
-        return
-    what = f"holds the words {listed(labels)}, which would help to predict the target"
+    what = f"holds {listed(labels)}, which would help to predict the target"
     if len(labels) == 2:
         sieve.doubts.setdefault(f"{what}: it may be a treatment, or only describe the samples", []).append(name)
     elif any(map(is_control, labels)):

@@ -15,7 +15,15 @@ import numpy as np
 
 from transnet.errors import Doubt, TransnetError, did_you_mean
 from transnet.formats.names import Patterns, matching, name_finder, place_finder
-from transnet.formats.table.doubts import OF_A_SAMPLE, UNCOUNTED, Sieve, sift_genes, sift_labels, sift_samples
+from transnet.formats.table.doubts import (
+    OF_A_SAMPLE,
+    UNCOUNTED,
+    Sieve,
+    note_named_treatments,
+    sift_genes,
+    sift_labels,
+    sift_samples,
+)
 from transnet.formats.table.grid import NAMES_HEADING, Grid, Orientation, find_style, is_comment, is_gap, is_number
 from transnet.formats.table.sources import WORKBOOKS, parse_file, read_grid, separator_of, workbook_rows
 from transnet.formats.table.times import REPLICATE, check_not_renamed, find_series, named_series, parse_times
@@ -280,6 +288,9 @@ def read_table(
             "If these are raw Ct values, the amount of each sample passes for regulation. Give −ΔCt: the reference "
             "gene's Ct less each gene's."
         )
+    conditions = [place for place, at in enumerate(named) if at in worded or _CONDITION.fullmatch(genes.names[at])]
+    if not conditions and factors is None and genes.kind == "rows":
+        note_named_treatments(sieve, names, values[np.ix_(kept, own)].T)
     levels = _levels(genes, values, text, kept, [*named, *own])
     if levels.nbytes > _MOST_KEPT_TWICE:  # to parse it again takes little beside a run on so many genes
         parse_file.cache_clear()
@@ -306,7 +317,7 @@ def read_table(
         labels,
         times,
         series,
-        [place for place, at in enumerate(named) if at in worded or _CONDITION.fullmatch(genes.names[at])],
+        conditions,
         any(map(UNCOUNTED.fullmatch, genes.names)),
         tuple(filter(None, [*sieve.notes, _date_note(genes.names[at] for at in measured)])),
     )

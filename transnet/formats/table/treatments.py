@@ -1,7 +1,6 @@
 """Treatments that a table gives in words."""
 
 import re
-from collections import Counter
 
 import numpy as np
 
@@ -44,10 +43,12 @@ def is_control(label: str) -> bool:
 
 
 def as_groups(cells: list[str]) -> tuple[list[str], list[float]]:
-    """The labels, a control first, and each cell's place among them. There are none unless every label repeats."""
+    """The labels, a control first, and each cell's place among them. There are none unless most repeat."""
     spelling = {cell.casefold(): cell for cell in reversed(cells) if is_control(cell) or not is_gap(cell)}
-    counts = Counter(word for cell in cells if (word := cell.casefold()) in spelling)
-    if len(counts) < 2 or min(counts.values()) < 2:
+    words = list(dict.fromkeys(word for cell in cells if (word := cell.casefold()) in spelling))
+    if len(words) == 1 and (marks := [float(cell.casefold() in spelling) for cell in cells]).count(0) > 1:
+        return ["a gap", spelling[words[0]]], marks  # only the treated samples may have been marked
+    if not 2 <= len(words) <= len(cells) / 2:
         return [], []
-    places = {word: place for place, word in enumerate(sorted(counts, key=lambda word: not is_control(word)))}
+    places = {word: place for place, word in enumerate(sorted(words, key=lambda word: not is_control(word)))}
     return [spelling[word] for word in places], [places.get(cell.casefold(), np.nan) for cell in cells]
