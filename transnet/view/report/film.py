@@ -135,10 +135,12 @@ class Film:
         edits = read_edits(record, replicate, curve[:, 0])
         goals = _goals(run, replicate)
         generations = chosen_generations(record, edits, curve, changes, goals, frames)
-        graphs = dict(zip(generations, run.networks(replicate, generations), strict=True))
         # A generation's own mutation is told apart from whatever else happened since the frame before.
-        eves = [generation - 1 for generation in generations[1:] if generation - 1 not in graphs]
-        graphs |= zip(eves, (to_graph(each, record.names) for each in record.organisms(replicate, eves)), strict=True)
+        with_eves = sorted({*generations, *(generation - 1 for generation in generations[1:])})
+        graphs = {
+            at: run._graph(organism, replicate, at) if at in generations else to_graph(organism, record.names)
+            for at, organism in zip(with_eves, record.organisms(replicate, with_eves), strict=True)
+        }
         recorded = _rows_at(record, replicate, rows, generations)
         teller, made = _Teller(record, replicate, graphs, goals), []
         for before, generation in zip([None, *generations], generations, strict=False):
