@@ -255,6 +255,9 @@ class Regulators:
         if errors.empty or replaces_loss(record.scenario.plugins) or (table := record.environment(0).table) is None:
             return set()
         constraints, shares, votes = Constraints.of(record.scenario, names), errors / errors.sum(), Counter[Any]()
+        tried = {
+            output: len(readable_factors(constraints, output) or range(names.factor_count)) for output in shares.index
+        }
         for links, loss in zip(self._last, record.latest[record.facts["judged_column"]].tolist(), strict=True):
             for output, own in itertools.groupby(sorted(links.mattering), lambda link: link[0]):
                 if not (residual := loss * shares.get(output, 0.0)) > 0:
@@ -264,8 +267,7 @@ class Regulators:
                 weights = np.sqrt([max(links.effects[output, factor], 0.0) for factor in factors])
                 weights *= [-1 if links.strengths[output, factor][0] < 0 else 1 for factor in factors]
                 covariance = record.environment(0).covariance(factors, factors)
-                tried = len(readable_factors(constraints, output) or range(names.factor_count))
-                weak = _eliminated(weights, covariance, residual, table.shape[1], tried)
+                weak = _eliminated(weights, covariance, residual, table.shape[1], tried[output])
                 votes.update({(output, factor): 1 if at in weak else -1 for at, factor in enumerate(factors)})
         return {(names.outputs[output], names.column(factor)) for (output, factor), lead in votes.items() if lead > 0}
 

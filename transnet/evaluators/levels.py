@@ -99,9 +99,10 @@ def settling_times(task: Task, organism: Edges, levels: Levels) -> Floats:
 def developing(task: Task, organism: Edges, levels: Levels) -> dict[int, Floats]:
     """Each gene's level, as steps x conditions: from step 0 until the organism has settled in all, or the last."""
     forward, course = _scored_on(_without_target(task), organism, levels), []
+    packed = pack([levels.renumbered(organism)])
     for step in range(int(min(forward.settling_times().max(), forward.development.steps)) + 1):
         forward.development.steps = step
-        forward.losses(pack([levels.renumbered(organism)]), 0)
+        forward.losses(packed, 0)
         course.append(forward.levels())
     return {gene: np.array([each[gene] for each in course]) for gene in course[0]}
 

@@ -104,10 +104,8 @@ class Acts:
                 "This run began with linear genes and a target of weights, and cannot turn to a formula. Begin with a "
                 'formula, such as "0.8*a - b", or set network.basal = true.'
             )
-        if (
-            len({(each.features.can_be_solved, each.is_estimated, each.problem.is_table) for each in (before, after)})
-            > 1
-        ):
+        old, new = ((each.features.can_be_solved, each.is_estimated, each.problem.is_table) for each in (before, after))
+        if old != new:
             raise TransnetError(
                 "That world needs another way of scoring than this run began with. To allow it, put a change to such "
                 "a world in the scenario's [[changes]]; its `at` may lie beyond the last generation."
