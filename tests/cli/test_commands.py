@@ -3,6 +3,8 @@ import re
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import transnet
@@ -109,3 +111,11 @@ def test_output_survives_a_narrow_locale(locale, tmp_path):
     command = [sys.executable, "-m", "transnet", "theory", "--no-run", tmp_path / "own.toml"]
     done = subprocess.run(command, capture_output=True, env=environment)
     assert (done.returncode, "σ70 → lacZ" in done.stdout.decode()) == (0, True), done.stderr
+
+
+def test_compare_takes_a_table_and_says_that_its_genes_are_pooled(command, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=list("abcd"))
+    table.assign(y=table.a + 0.1 * table.pop("d"), w=table.b - table.c).to_csv(tmp_path / "levels.csv", index=False)
+    options = "--table levels.csv --target y --target w --set seed=1 --set replicates=2 --vary network.max_fan_in=1,2"
+    status, output = command("compare", *options.split())
+    assert status == 0 and "The fan-in needed is 2 for y and w taken together." in " ".join(output.split())
