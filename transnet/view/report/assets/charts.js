@@ -44,7 +44,7 @@ function drawChart(svg, { chart, epsilon, floor }) {
   const changeTop = chart.changes.length > 30 ? plot.bottom - 4 : plot.top;
   const lastWorld = chart.changes.at(-1) ?? 0; // a floor holds for that alone
   svg.innerHTML = [
-    label(plot.left, 9, "start", points.length > last ? "Loss by generation" : `Loss in ${count(points.length)} of the generations`),
+    label(plot.left, 9, "start", points.length > last ? "Loss by generation" : `Loss by generation (${count(points.length)} are plotted)`),
     hasZero ? `<path d="M${plot.left} ${foot + 6}H${plot.right}" stroke="#eef0f2" stroke-width="5"/>` : "",
     ...(hasZero ? [0, ...ticks] : ticks).map(
       (loss) => `<path d="${level(loss)}" stroke="#dde2e6"/>` + label(plot.left - 5, y(loss) + 4, "end", figures(loss)),
